@@ -32,7 +32,7 @@ from rubric.evaluation.frame import (
 from rubric.evaluation.function import Function
 from rubric.evaluation.kind_mismatches import watched_comparison
 from rubric.evaluation.redaction import redacted_as_unknown
-from rubric.evaluation.values import ABSENT, Axis, CountRange, Member, Truth, as_list, type_mismatch
+from rubric.evaluation.values import ABSENT, Axis, Member, NumberRange, Truth, as_list, type_mismatch
 from rubric.language import syntax as ast
 from rubric.language.facts import NullRules
 from rubric.language.meanings import SelectsMember
@@ -107,7 +107,7 @@ class Compiler:
 
     @_memoised
     def raw(self, node: ast.Expression) -> ValueClosure:
-        """The value without conversion: a list of members, an `Event`, a `CountRange`, JSON or `ABSENT`."""
+        """The value without conversion: a list of members, an `Event`, a `NumberRange`, JSON or `ABSENT`."""
         match node:
             case ast.Literal(value=value):
                 return lambda _: value
@@ -171,7 +171,7 @@ class Compiler:
 
     @_memoised
     def operand(self, node: ast.Expression) -> ValueClosure:
-        """JSON data or a `CountRange`, for a comparison or a sum."""
+        """JSON data or a `NumberRange`, for a comparison or a sum."""
         raw, shape = self.raw(node), self.shapes[node]
         if shape.is_many:
             members = self.members(node)
@@ -188,8 +188,8 @@ class Compiler:
     def data(self, node: ast.Expression) -> ValueClosure:
         """JSON data. A count that is not exact is unknown."""
         operand = self.operand(node)
-        if self.shapes[node].counted:
-            return lambda frame: count.doubt if type(count := operand(frame)) is CountRange else count
+        if self.shapes[node].inexact:
+            return lambda frame: count.doubt if type(count := operand(frame)) is NumberRange else count
         return operand
 
     def text(self, node: ast.Expression) -> TextClosure:
@@ -279,7 +279,8 @@ class Compiler:
 
     def _call(self, node: ast.Call) -> ValueClosure:
         function = self.function(node)
-        if_absent: object = False if self.shapes[node].kind is Kind.TRUTH else ABSENT
+        shape = self.shapes[node]
+        if_absent: object = False if shape.kind is Kind.TRUTH else [] if shape.is_many else ABSENT
         if function.signature.asks_judge:
             if_absent = Unknown(NO_EVIDENCE, "there is no criterion to judge by")
         return calls.call(function.evaluate, self.arguments(node), if_absent)

@@ -7,7 +7,7 @@ from functools import lru_cache
 import msgspec
 
 from rubric.evaluation.redaction import MAX_LENGTH, may_hide_a_secret, scrubbed_json, truncate, unless_secret
-from rubric.evaluation.values import ABSENT, CountRange, Member, payload, step_of
+from rubric.evaluation.values import ABSENT, Member, NumberRange, payload, step_of
 from rubric.language.syntax import Node
 from rubric.model.episode import Event
 from rubric.model.unknown import Unknown
@@ -46,7 +46,7 @@ def show(value: object, limit: int = MAX_LENGTH) -> str:
 
 
 def _format_scalar(value: object) -> str:
-    if type(value) is CountRange:
+    if type(value) is NumberRange:
         return f"{value.low} to {value.high}"
     if type(value) is Unknown or value is ABSENT:
         return "nothing" if value is ABSENT else "(unreadable)"

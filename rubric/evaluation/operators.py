@@ -11,7 +11,7 @@ from rubric.evaluation.values import (
     ABSENT,
     BLANK_TEXT,
     TYPE_MISMATCH,
-    CountRange,
+    NumberRange,
     Truth,
     is_number,
     kind_of,
@@ -71,7 +71,7 @@ def comparison(operator: str) -> Comparison:
             return merge_unknowns(left, right)
         if left is ABSENT or right is ABSENT:
             return False
-        if type(left) is CountRange or type(right) is CountRange:
+        if type(left) is NumberRange or type(right) is NumberRange:
             return _compare_ranges(operator, value_of(left), value_of(right))
         return test(left, right)
 
@@ -104,11 +104,11 @@ def _order(operator: str, left: object, right: object) -> Truth:
 
 
 def _range_of(value: object) -> tuple[Json, Json]:
-    return (value.low, value.high) if type(value) is CountRange else (value, value)
+    return (value.low, value.high) if type(value) is NumberRange else (value, value)
 
 
 def _range_doubt(left: object, right: object) -> Unknown:
-    return merge(side.doubt for side in (left, right) if type(side) is CountRange)
+    return merge(side.doubt for side in (left, right) if type(side) is NumberRange)
 
 
 def _compare_ranges(operator: str, left: object, right: object) -> Truth:
@@ -133,10 +133,10 @@ def add(left: Json, operator: str, right: Json) -> Json:
     if type(left) is Cell or type(right) is Cell:
         read = str if type(left) is str or type(right) is str else value_of
         left, right = (read(side) if type(side) is Cell else side for side in (left, right))
-    if type(left) is CountRange or type(right) is CountRange:
+    if type(left) is NumberRange or type(right) is NumberRange:
         others = _range_of(right) if operator == "+" else _range_of(right)[::-1]
         low, high = (add(one, operator, other) for one, other in zip(_range_of(left), others, strict=True))
-        return low if type(low) is Unknown else CountRange(low, high, _range_doubt(left, right))
+        return low if type(low) is Unknown else NumberRange(low, high, _range_doubt(left, right))
     if is_number(left) and is_number(right):
         return _add_numbers(left, right if operator == "+" else -right)
     if operator == "+" and type(left) is type(right) and type(left) in (str, list):

@@ -52,8 +52,8 @@ ABSENT: Final = Absent.ABSENT
 
 
 @final
-class CountRange(NamedTuple):
-    """A count that is known only between inclusive bounds, because some members are in doubt."""
+class NumberRange(NamedTuple):
+    """A number that is known only between inclusive bounds, such as a count of members that are in doubt."""
 
     low: float
     high: float

@@ -92,7 +92,7 @@ def sum_shape(shapes: list[Shape]) -> Shape:
         kinds = {shape.one().kind for shape in shapes}
         return Shape(kinds.pop() if len(kinds) == 1 else Kind.ANY, stream=stream).many()
     kind = next((shape.alone().kind for shape in shapes if shape.alone().kind is not Kind.ANY), Kind.ANY)
-    return Shape(kind, stream=stream, counted=any(shape.counted for shape in shapes))
+    return Shape(kind, stream=stream, inexact=any(shape.inexact for shape in shapes))
 
 
 def _is_concatenation(shapes: list[Shape]) -> bool:

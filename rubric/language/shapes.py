@@ -29,8 +29,8 @@ class Shape:
     stream: str | None = None
     # For EVENTS and VALUES: there is at most one member, so it can be used as one value, like `final.text`.
     single: bool = False
-    # For a number: it depends on `count`, so only a lower and an upper bound may be known.
-    counted: bool = False
+    # For a number: only a lower and an upper bound may be known, as with `count`.
+    inexact: bool = False
     # For a list or map literal: the number of items.
     length: int = 1
 
@@ -50,7 +50,7 @@ class Shape:
     def many(self, single: bool = False) -> "Shape":
         """The shape of a collection of such values."""
         kind = Kind.EVENTS if self.kind is Kind.EVENT else Kind.VALUES
-        return Shape(kind, replace(self, counted=False), self.stream, single)
+        return Shape(kind, replace(self, inexact=False), self.stream, single)
 
     def alone(self) -> "Shape":
         """The shape where one value is needed: a `single` collection is replaced by its member."""

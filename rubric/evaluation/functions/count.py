@@ -4,7 +4,7 @@ import math
 
 from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Function
-from rubric.evaluation.values import CountRange, Member, doubts_of
+from rubric.evaluation.values import Member, NumberRange, doubts_of
 from rubric.language.check_calls import TEXT_LENGTH_HINT
 from rubric.language.meanings import MemberCount
 from rubric.language.mistakes import Mistake
@@ -14,14 +14,14 @@ from rubric.language.syntax import Call, Expression
 from rubric.model.unknown import merge
 
 
-def count(frame: Frame, members: list[Member]) -> int | CountRange:
+def count(frame: Frame, members: list[Member]) -> int | NumberRange:
     frame.witnesses += members
     doubts = doubts_of(members)
     if not doubts:
         return len(members)
     # Content that could not be read may hide any number of events.
     is_unbounded = any(member.event and member.event.doubt is not None for member in members)
-    return CountRange(len(members) - len(doubts), math.inf if is_unbounded else len(members), merge(doubts))
+    return NumberRange(len(members) - len(doubts), math.inf if is_unbounded else len(members), merge(doubts))
 
 
 def _validate(call: Call, shapes: dict[Expression, Shape]) -> list[Mistake]:
@@ -36,7 +36,7 @@ COUNT = Function(
         "count",
         "How many events or items there are.",
         (Parameter("items", Takes.COLLECTION),),
-        returns=lambda _: Shape(Kind.NUMBER, counted=True),
+        returns=lambda _: Shape(Kind.NUMBER, inexact=True),
         validate=_validate,
         meaning=MemberCount(),
     ),
