@@ -137,7 +137,7 @@ def _is_upper_bound(rulebook: Rulebook, check: CheckGrading) -> bool:
     """Whether it is like `count(calls) <= 20`, for which the counted events are not evidence."""
     match rulebook.program.resolve(check.applied.check.node.expression):
         case ast.Compare(left=counted, operator="<" | "<=") | ast.Compare(operator=">" | ">=", right=counted):
-            return rulebook.program.shapes[counted].counted
+            return rulebook.program.shapes[counted].inexact
     return False
 
 
