@@ -17,7 +17,9 @@ from rubric.evaluation.access import (
     read_key,
     variable_field,
 )
+from rubric.evaluation.arithmetic import product
 from rubric.evaluation.closures import calls, conditions, judged_loops, lists, range_index, single_values
+from rubric.evaluation.closures.single_values import CreditClosure
 from rubric.evaluation.descriptions import written
 from rubric.evaluation.frame import (
     UNBOUND,
@@ -32,10 +34,11 @@ from rubric.evaluation.frame import (
 from rubric.evaluation.function import Function
 from rubric.evaluation.kind_mismatches import watched_comparison
 from rubric.evaluation.redaction import redacted_as_unknown
-from rubric.evaluation.values import ABSENT, Axis, Member, NumberRange, Truth, as_list, type_mismatch
+from rubric.evaluation.values import ABSENT, Axis, NumberRange, Truth, as_list, type_mismatch
 from rubric.language import syntax as ast
 from rubric.language.facts import NullRules
 from rubric.language.meanings import SelectsMember
+from rubric.language.pairs import may_hold_pairs
 from rubric.language.program import Program, Variable
 from rubric.language.reads import ReadAnalysis
 from rubric.language.shapes import Kind
@@ -78,7 +81,7 @@ class Compiler:
         self._null_rules = NullRules(program, self.reads)
         self.compiled: dict[tuple[object, ast.Expression], object] = {}
         binders = dict.fromkeys(program.binders.values())
-        self._let_slots = {let: i for i, let in enumerate(b for b in binders if isinstance(b, ast.Let))}
+        self._let_slots = {let: i for i, let in enumerate(b for b in binders if type(b) is ast.Let)}
         self._slots = {name: i for i, name in enumerate(b for b in binders if not isinstance(b, ast.Let))}
         # Compile bottom-up: top-down, an expression near the nesting limit would overflow the stack.
         for node in program.shapes:
@@ -123,6 +126,8 @@ class Compiler:
                 return single_values.map_of(list(map(self.data, keys)), list(map(self.data, values)))
             case ast.Name() | ast.Current():
                 return self._reference(node)
+            case ast.Call() if node in self.program.functions:
+                return single_values.value_of(self.located(node))
             case ast.Access():
                 return self._access(node)
             case ast.Filter():
@@ -139,6 +144,11 @@ class Compiler:
                 return lists.sorted_by_step(lists.concatenated([self.members(part) for part in operands]))
             case ast.Sum(operands=operands, operators=operators):
                 return single_values.sum_of([self.operand(operand) for operand in operands], operators)
+            case ast.Product(operands=operands, operators=operators):
+                factors = [self.operand(operand) for operand in operands]
+                return lambda frame: product([factor(frame) for factor in factors], operators)
+            case ast.Comprehension():
+                return self._comprehension(node)
             case ast.Steps(amount=amount):
                 return self.data(amount)
             case ast.Quantifier():
@@ -155,8 +165,11 @@ class Compiler:
         if isinstance(binder, ast.Let):
             value = self.located(binder.value)
             # The judge's answers differ from check to check, so a value that depends on them is not cached.
-            is_judged = node in self.program.semantic
-            return value if is_judged else single_values.cached_let(self.let_slot(binder), value)
+            if node in self.program.semantic or isinstance(node, ast.Call):
+                return value
+            if isinstance(binder, ast.Substitution):
+                return self._parameter(binder.value)
+            return single_values.cached_let(self.let_slot(binder), value)
         if binder is not None:
             slot = self.slot(binder)
             return lambda frame: frame.variables[slot]
@@ -166,8 +179,15 @@ class Compiler:
             if self.shapes[node.base].is_many:
                 return lists.nth(self.members(node.base), self.data(node.key), written(node))
             return single_values.located_field(self.located(node.base), self._field_reader(node))
-        raw = self.raw(node)
-        return lambda frame: Member(raw(frame))
+        return single_values.as_member(self.raw(node))
+
+    @_memoised
+    def _parameter(self, argument: ast.Expression) -> MemberClosure:
+        """The argument of a function that a rubric defines. It is evaluated once for each call."""
+        value = self.located(argument)
+        if isinstance(argument, ast.Literal | ast.Name | ast.Current):
+            return value
+        return single_values.cached_argument(list(map(self.slot, self.reads.of(argument).variables)), value)
 
     @_memoised
     def operand(self, node: ast.Expression) -> ValueClosure:
@@ -201,7 +221,7 @@ class Compiler:
         """True, false or unknown. An absent field is false, and a value of another type is a fault."""
         data = self.data(node)
         is_condition = isinstance(node, ast.Call) and self.shapes[node].kind is Kind.TRUTH
-        if is_condition or isinstance(node, _BOOLEAN_NODES):
+        if (is_condition and node not in self.program.binders) or isinstance(node, _BOOLEAN_NODES):
             return cast(TruthClosure, data)
         source = written(node)
 
@@ -214,6 +234,12 @@ class Compiler:
             return False if value is ABSENT else type_mismatch(source, value, "true or false")
 
         return evaluate
+
+    def credit(self, node: ast.Expression) -> CreditClosure:
+        """The value of a check that may be a number from 0 to 1 as well as true or false."""
+        if self.shapes[node].alone().kind is Kind.TRUTH:
+            return self.truth(node)
+        return single_values.credit(self.operand(node), written(node))
 
     @_memoised
     def members(self, node: ast.Expression) -> MembersClosure:
@@ -237,7 +263,12 @@ class Compiler:
         slots = [self.slot(target) for target in targets]
         if len(slots) == 1:
             return self.members(over), lists.bind_one(slots[0])
-        return lists.map_entries(self.data(over), written(over)), lists.bind_pair(*slots)
+        shape = self.shapes[over]
+        if shape.is_many and not shape.single:
+            return lists.pairs(self.members(over), written(over)), lists.bind_pair(*slots)
+        return lists.map_entries(self.data(over), written(over), may_hold_pairs(shape)), lists.bind_pair(
+            *slots
+        )
 
     @_memoised
     def arguments(self, call: ast.Call) -> calls.Arguments:
@@ -292,6 +323,18 @@ class Compiler:
         members, bind = self.loop(node.targets, node.over)
         make = judged_loops.quantifier if self._can_resume(node.over, node.body) else conditions.quantifier
         return make(node.function.text == "all", members, bind, self._loop_body(node.body))
+
+    def _comprehension(self, node: ast.Comprehension) -> MembersClosure:
+        body, shape = node.body, self.shapes[node.body]
+        item = (
+            single_values.as_member(self.data(body)) if shape.is_many or shape.inexact else self.located(body)
+        )
+        if body in self.program.semantic:
+            item = judged_loops.without_progress(item)
+        # A value that was computed from another stream is not the words of the member's event.
+        reads = self.reads.of(body)
+        keeps_event = not reads.streams and reads.variables.issubset(node.targets)
+        return lists.comprehension(*self.loop(node.targets, node.over), item, keeps_event)
 
     def _filter(self, node: ast.Filter) -> MembersClosure:
         base, slot = self.members(node.base), self.slot(node)

@@ -6,19 +6,21 @@ It evaluates parts of the expression a second time, so that passing checks pay n
 from functools import cache
 
 from rubric.evaluation.closures.lists import bind_one
+from rubric.evaluation.closures.single_values import Credit
 from rubric.evaluation.compiler import Compiler
 from rubric.evaluation.descriptions import describe, location, show, written
 from rubric.evaluation.frame import Bind, Frame
 from rubric.evaluation.function import Explanation
 from rubric.evaluation.operators import mirrored
 from rubric.evaluation.similarity import similarity
-from rubric.evaluation.values import ABSENT, Member, Truth
+from rubric.evaluation.values import ABSENT, Member, NumberRange, Truth
 from rubric.language import syntax as ast
 from rubric.language.meanings import MemberCount
 from rubric.language.signatures import TAKES_MANY
 from rubric.model.unknown import Unknown
 
 _MAX_CANDIDATES = 200
+_MAX_PARTS = 4
 _EXPECTED_PREFIXES = {"==": "", "!=": "anything but ", "in": "one of ", "not in": "none of "}
 
 
@@ -38,6 +40,24 @@ class Explainer:
         if evidence is None:
             return Explanation(outcome.code, outcome.reason)
         return evidence._replace(code=outcome.code, reason=outcome.reason)
+
+    def why_partial(self, node: ast.Expression, value: Credit, frame: Frame) -> Explanation:
+        """Why `node`, which is a check's expression, is a number below 1 or is known only within a range."""
+        if isinstance(value, NumberRange):
+            return self.explain(node, value.doubt, frame)._replace(expected="1", closest=show(value))
+        if isinstance(value, bool | Unknown):
+            return self.explain(node, value, frame)
+        frame.witnesses = []
+        self._compiler.raw(node)(frame)
+        involved, reason = frame.witnesses, f"`{self._source(node)}` is {value:.4g}"
+        match self._resolve(node):
+            case ast.Sum(operands=parts) | ast.Product(operands=parts):
+                computed = [part for part in parts if not isinstance(part, ast.Literal)][:_MAX_PARTS]
+                shown = (
+                    f"`{self._source(part)}` is {show(self._compiler.data(part)(frame))}" for part in computed
+                )
+                reason += f", since {' and '.join(shown)}" if computed else ""
+        return Explanation("partial_credit" if value else "not_met", reason, involved=involved)
 
     def _truth(self, node: ast.Expression, frame: Frame) -> Truth:
         return self._compiler.truth(node)(frame)
@@ -150,6 +170,8 @@ class Explainer:
         reason = f"there is nothing in `{self._source(node)}`"
         nothing = Explanation("no_events", reason, "at least one", "nothing")
         node = self._resolve(node)
+        if isinstance(node, ast.Comprehension) and self._compiler.members(node.over)(frame) == []:
+            return self._why_empty(node.over, frame)._replace(reason=reason)
         if not isinstance(node, ast.Filter | ast.Access):
             return nothing
         if self._compiler.program.is_built_in(node.base, "effects"):
@@ -201,6 +223,7 @@ class Explainer:
         return member, self._why_false(failed_test, frame)
 
     def _closeness(self, test: ast.Expression, frame: Frame) -> float:
+        test = self._resolve(test)
         if isinstance(test, ast.Compare) and test.operator == "==":
             return similarity(self._compiler.data(test.left)(frame), self._compiler.data(test.right)(frame))
         if isinstance(test, ast.Call) and (closeness := self._compiler.function(test).closeness):
@@ -228,6 +251,8 @@ class Explainer:
                 parts = [part]
             case ast.Compare(left=left, right=right):
                 parts = [left, right]
+            case ast.Sum(operands=parts) | ast.Product(operands=parts):
+                parts = [part for part in parts if isinstance(self._compiler.data(part)(frame), Unknown)]
             case _:
                 parts = []
         return next(filter(None, (self._closest_evidence(part, frame) for part in parts)), None)

@@ -1,8 +1,6 @@
-"""The comparison and arithmetic operators."""
+"""The comparison operators."""
 
-import math
 from collections.abc import Callable
-from decimal import Decimal
 from operator import ge, gt, le, lt
 
 from rubric.evaluation.logic import all_true, any_true, negate
@@ -103,55 +101,22 @@ def _order(operator: str, left: object, right: object) -> Truth:
     return Unknown(TYPE_MISMATCH, f"`{operator}` cannot order {kind_of(left)} and {kind_of(right)}")
 
 
-def _range_of(value: object) -> tuple[Json, Json]:
+def range_of(value: object) -> tuple[Json, Json]:
     return (value.low, value.high) if type(value) is NumberRange else (value, value)
 
 
-def _range_doubt(left: object, right: object) -> Unknown:
-    return merge(side.doubt for side in (left, right) if type(side) is NumberRange)
+def range_doubt(*values: object) -> Unknown:
+    return merge(side.doubt for side in values if type(side) is NumberRange)
 
 
 def _compare_ranges(operator: str, left: object, right: object) -> Truth:
     """Known only if every count in the ranges gives the same result."""
-    (least, most), (other_least, other_most) = _range_of(left), _range_of(right)
+    (least, most), (other_least, other_most) = range_of(left), range_of(right)
     if operator in ORDER_OPERATORS:
         one, other = _order(operator, least, other_most), _order(operator, most, other_least)
-        return one if type(one) is Unknown or one is other else _range_doubt(left, right)
+        return one if type(one) is Unknown or one is other else range_doubt(left, right)
     if operator in ("==", "!=") and (
         not (is_number(least) and is_number(other_least)) or most < other_least or other_most < least
     ):
         return operator == "!="
-    return _range_doubt(left, right)
-
-
-def add(left: Json, operator: str, right: Json) -> Json:
-    """`left + right` or `left - right`."""
-    if type(left) is Unknown or type(right) is Unknown:
-        return merge_unknowns(left, right)
-    if left is ABSENT or right is ABSENT:
-        return ABSENT
-    if type(left) is Cell or type(right) is Cell:
-        read = str if type(left) is str or type(right) is str else value_of
-        left, right = (read(side) if type(side) is Cell else side for side in (left, right))
-    if type(left) is NumberRange or type(right) is NumberRange:
-        others = _range_of(right) if operator == "+" else _range_of(right)[::-1]
-        low, high = (add(one, operator, other) for one, other in zip(_range_of(left), others, strict=True))
-        return low if type(low) is Unknown else NumberRange(low, high, _range_doubt(left, right))
-    if is_number(left) and is_number(right):
-        return _add_numbers(left, right if operator == "+" else -right)
-    if operator == "+" and type(left) is type(right) and type(left) in (str, list):
-        return left + right
-    return Unknown(TYPE_MISMATCH, f"`{operator}` cannot combine {kind_of(left)} and {kind_of(right)}")
-
-
-def _add_numbers(left: float, right: float) -> float:
-    if type(left) is int and type(right) is int:
-        return left + right
-    if non_finite := [side for side in (left, right) if type(side) is float and not math.isfinite(side)]:
-        return sum(non_finite)
-    # In decimal, so that amounts of money add up as they are written: 0.1 + 0.2 == 0.3.
-    return float(as_decimal(left) + as_decimal(right))
-
-
-def as_decimal(number: float) -> Decimal:
-    return Decimal(repr(number) if type(number) is float else number)
+    return range_doubt(left, right)

@@ -13,7 +13,12 @@ from rubric.language.syntax import Expression, Statement, Word
 from rubric.language.tokens import span_of
 from rubric.support.errors import suggest
 
-_MODIFIER_EXAMPLES = {"bucket": "bucket content", "weight": "weight 2", "goal": 'goal "Open the gate."'}
+# The options of a check, each with an example for hints.
+MODIFIERS = {
+    "bucket": '`bucket content` or `bucket f"{task.topic}"`',
+    "weight": "`weight 2` or `weight (task.points)`",
+    "goal": '`goal "Open the gate."`',
+}
 
 _Root = TypeVar("_Root")
 _Child = TypeVar("_Child")
@@ -24,6 +29,7 @@ class _Modifier(NamedTuple):
 
     name: Word
     value: Word | Expression
+    is_computed: bool = False
 
 
 @v_args(inline=True, meta=True)
@@ -88,6 +94,22 @@ class TreeBuilder(Transformer[Token, _Root]):
     def let(self, meta: Meta, name: Word, value: Expression) -> ast.Let:
         return ast.Let(self._span(meta), name, value)
 
+    def function(self, meta: Meta, name: Token, *rest: Word | Expression) -> ast.FunctionDefinition:
+        body = rest[-1]
+        assert isinstance(body, Expression)
+        parameters = [word for word in rest if isinstance(word, Word)]
+        return ast.FunctionDefinition(self._span(meta), self._word(name), parameters, body)
+
+    def pass_if(self, meta: Meta, _: Token, condition: Expression) -> ast.PassIf:
+        match condition:
+            case ast.Compare(left=ast.Name(name="score"), operator=">=" | ">" as operator, right=threshold):
+                return ast.PassIf(self._span(meta), operator, threshold)
+            case ast.Compare(left=threshold, operator="<=" | "<" as operator, right=ast.Name(name="score")):
+                return ast.PassIf(self._span(meta), operator.replace("<", ">"), threshold)
+        hint = "write `pass if score >= 0.7`, and make any other condition a `required` check"
+        self._mistakes.append(Mistake("`pass if` takes only a minimum for `score`", condition.span, hint))
+        return ast.PassIf(self._span(meta), ">=", ast.Invalid(condition.span))
+
     def loop(self, meta: Meta, targets: list[Word], over: Expression, body: list[Statement]) -> ast.Loop:
         return ast.Loop(self._span(meta), targets, over, body)
 
@@ -112,18 +134,20 @@ class TreeBuilder(Transformer[Token, _Root]):
     ) -> ast.Check:
         check = ast.Check(self._span(meta), role.value, self._string(name), expression, hidden is not None)
         seen = set()
-        for word, value in modifiers:
+        for word, value, is_computed in modifiers:
             if word.text in seen:
                 self._mistakes.append(Mistake(f"`{word.text}` is given twice", word.span, "remove one"))
             seen.add(word.text)
-            self._apply_modifier(check, word, value)
+            self._apply_modifier(check, word, value, is_computed)
         return check
 
-    def _apply_modifier(self, check: ast.Check, word: Word, value: Word | Expression) -> None:
+    def _apply_modifier(
+        self, check: ast.Check, word: Word, value: Word | Expression, is_computed: bool
+    ) -> None:
         match word.text, value:
             case "bucket", Word(text=bucket) | ast.Literal(value=str(bucket)):
                 check.bucket = bucket
-            case "weight", ast.Literal(value=int(weight) | float(weight)):
+            case "weight", ast.Literal(value=int(weight) | float(weight)) if not isinstance(weight, bool):
                 check.weight = weight
                 if weight < 0 and check.role != "scored":
                     hint = 'a penalty reads `scored "name" weight -1: …`'
@@ -134,12 +158,16 @@ class TreeBuilder(Transformer[Token, _Root]):
                 check.goal = goal
             case _, ast.Invalid():
                 pass
-            case name, _ if name in _MODIFIER_EXAMPLES:
-                hint = f"it reads like `{_MODIFIER_EXAMPLES[name]}`"
+            case "bucket", Expression() as computed if is_computed or isinstance(value, ast.Template):
+                check.bucket = computed
+            case "weight", Expression() as computed if is_computed:
+                check.weight = computed
+            case name, _ if name in MODIFIERS:
+                hint = f"it reads like {MODIFIERS[name]}"
                 self._mistakes.append(Mistake(f"`{name}` cannot be `{value.span.text}`", value.span, hint))
             case name, _:
                 self._mistakes.append(
-                    Mistake(f"unknown option `{name}`", word.span, suggest(name, _MODIFIER_EXAMPLES))
+                    Mistake(f"unknown option `{name}`", word.span, suggest(name, MODIFIERS))
                 )
 
     def modifier(
@@ -152,6 +180,9 @@ class TreeBuilder(Transformer[Token, _Root]):
             return _Modifier(word, _negated(amount.span, amount) if first else amount)
         assert first is not None
         return _Modifier(word, first if isinstance(first, Word) else self._string(first))
+
+    def computed_modifier(self, _: Meta, name: Token, value: Expression) -> _Modifier:
+        return _Modifier(self._word(name), value, is_computed=True)
 
     def example(
         self,
@@ -207,6 +238,10 @@ class TreeBuilder(Transformer[Token, _Root]):
         operands = [child for child in children if isinstance(child, Expression)]
         return ast.Sum(self._span(meta), operands, [str(sign) for sign in children[1::2]])
 
+    def product(self, meta: Meta, *children: Expression | Token) -> Expression:
+        operands = [child for child in children if isinstance(child, Expression)]
+        return ast.Product(self._span(meta), operands, [str(sign) for sign in children[1::2]])
+
     def steps(self, meta: Meta, amount: Expression) -> Expression:
         return ast.Steps(self._span(meta), amount)
 
@@ -261,6 +296,11 @@ class TreeBuilder(Transformer[Token, _Root]):
         self, meta: Meta, function: Token, body: Expression, targets: list[Word], over: Expression
     ) -> Expression:
         return ast.Quantifier(self._span(meta), self._word(function), body, targets, over)
+
+    def comprehension(
+        self, meta: Meta, body: Expression, targets: list[Word], over: Expression
+    ) -> Expression:
+        return ast.Comprehension(self._span(meta), body, targets, over)
 
     def group(self, _: Meta, inner: Expression) -> Expression:
         return inner

@@ -6,9 +6,17 @@ from dataclasses import replace
 
 from rubric.language import limits
 from rubric.language import syntax as ast
-from rubric.language.check_calls import call_mistakes, unknown_function
-from rubric.language.check_operators import comparison_mistakes, sum_mistakes, sum_shape
+from rubric.language.check_calls import call_mistakes
+from rubric.language.check_functions import FunctionChecker
+from rubric.language.check_operators import (
+    comparison_mistakes,
+    product_mistakes,
+    product_shape,
+    sum_mistakes,
+    sum_shape,
+)
 from rubric.language.mistakes import Mistake
+from rubric.language.pairs import may_hold_pairs
 from rubric.language.program import Program
 from rubric.language.scope import Definition, ExpressionInfo, Scope
 from rubric.language.shapes import (
@@ -34,6 +42,7 @@ _LITERAL_KINDS = {
     float: Kind.NUMBER,
     type(None): Kind.NULL,
 }
+_SCALAR_KINDS = (Kind.TEXT, Kind.NUMBER, Kind.TRUTH, Kind.NULL, Kind.STEPS)
 _PLACEHOLDER = re.compile(r"(?<!\{)\{(\w++)(?:[.\[][^{}\s]*+)?\}")
 _FROM_OTHER_LANGUAGES = {"True": "true", "False": "false", "None": "null"}
 _FIELD_SYNONYMS = {
@@ -50,6 +59,8 @@ class ExpressionChecker:
         self._program = program
         self._signatures = signatures
         self._info = ExpressionInfo()
+        self._depth = 0
+        self.functions = FunctionChecker(program, signatures, self.check, self._visit_alone)
 
     def report(self, message: str, span: Span, help: str | None = None) -> Shape:
         """Add an error. The shape that it returns fits anywhere, so that no further errors follow."""
@@ -85,14 +96,16 @@ class ExpressionChecker:
         if len(targets) == 1:
             self._expect_collection(over, "`for`")
             return {targets[0].text: Definition(targets[0], shape.one())}
-        if shape.alone().kind not in (Kind.MAP, Kind.ANY):
-            self.report(f"two names need a map, found {shape.kind.value}", over.span, "use one name")
+        if shape.alone().kind not in (Kind.MAP, Kind.ANY) and not may_hold_pairs(shape):
+            message = f"two names need a map or a list of pairs, found {shape.kind.value}"
+            self.report(message, over.span, "use one name, or pair two lists with `zip(…)`")
         key, value = targets
         if key.text == value.text:
             self.report(f"`{key.text}` is named twice", value.span, "choose another name")
+        item = Shape(Kind.ANY, stream=shape.stream)
         return {
-            key.text: Definition(key, TEXT),
-            value.text: Definition(value, Shape(Kind.ANY, stream=shape.stream)),
+            key.text: Definition(key, item if may_hold_pairs(shape) else TEXT),
+            value.text: Definition(value, item),
         }
 
     def _expect_collection(self, node: ast.Expression, construct: str) -> None:
@@ -103,13 +116,22 @@ class ExpressionChecker:
 
     def _visit(self, node: ast.Expression, scope: Scope, allow_bare_effects: bool = False) -> Shape:
         outer, self._info = self._info, ExpressionInfo()
+        self._depth += 1
         shape = self._program.shapes[node] = self._shape(node, scope)
+        self._depth -= 1
         if self._program.is_built_in(node, "effects") and not allow_bare_effects:
             self.report("`effects` needs a name here", node.span, "write `effects.NAME` or `effects[name]`")
         if self._info.semantic:
             self._program.semantic.add(node)
         self._info = outer.with_child(self._info)
         return shape
+
+    def _visit_alone(self, node: ast.Expression, scope: Scope) -> tuple[Shape, ExpressionInfo]:
+        """Visit an expression without counting it as a part of the one that is being checked."""
+        outer, self._info = self._info, ExpressionInfo(depth=0, size=0)
+        shape = self._visit(node, scope)
+        info, self._info = self._info._replace(depth=self._info.depth - 1), outer
+        return shape, info
 
     def _visit_boolean(self, node: ast.Expression, scope: Scope) -> None:
         self._visit(node, scope)
@@ -178,8 +200,14 @@ class ExpressionChecker:
                     hint = 'to read a name with a hyphen, write `x["odd-key"]`'
                     return self.report("`-` subtracts, so it cannot be part of a name", node.span, hint)
                 shapes = [self._visit_data(operand, scope) for operand in node.operands]
-                self._program.mistakes += sum_mistakes(node, shapes)
+                # A parameter may turn out to be events. Each call is checked with its own arguments.
+                if not (self.functions.is_defining and any(shape.kind is Kind.ANY for shape in shapes)):
+                    self._program.mistakes += sum_mistakes(node, shapes)
                 return sum_shape(shapes)
+            case ast.Product():
+                shapes = [self._visit_data(operand, scope) for operand in node.operands]
+                self._program.mistakes += product_mistakes(node, shapes)
+                return product_shape(shapes)
             case ast.Steps(amount=amount):
                 if not accepts(Takes.NUMBER, self._visit(amount, scope)):
                     self.report("expected a number before `steps`", amount.span, "write it like `3 steps`")
@@ -188,6 +216,8 @@ class ExpressionChecker:
                 return self._call(node, scope)
             case ast.Quantifier():
                 return self._quantifier(node, scope)
+            case ast.Comprehension():
+                return self._comprehension(node, scope)
         return ANY
 
     def _warn_of_missing_f_prefix(self, node: ast.Literal, scope: Scope) -> None:
@@ -221,12 +251,7 @@ class ExpressionChecker:
         name = node.name if isinstance(node, ast.Name) else "."
         if definition := scope.find(name):
             self._program.binders[node] = definition.binder
-            info = definition.info
-            self._info = info._replace(
-                depth=info.depth + 1,
-                reads_episode=info.reads_episode and node.span,
-                reads_agent_output=info.reads_agent_output and node.span,
-            )
+            self._info = definition.info.referenced_at(node.span)
             return definition.shape
         if name in BUILT_IN:
             agent_output = None if name in ("task", "meta") else node.span
@@ -241,6 +266,8 @@ class ExpressionChecker:
         suggestion = _FROM_OTHER_LANGUAGES.get(name) or nearest(name, {*BUILT_IN, *scope.names()})
         if current and name in STREAM_FIELDS.get(current.shape.stream or "", ()):
             suggestion = f".{name}"
+        if scope.find_function(name):
+            return self.report(f"`{name}` is a function", span, f"call it as `{name}(…)`")
         if name in self._signatures:
             return self.report(f"`{name}` is a function", span, f"call it as `{self._signatures[name]}`")
         is_stream = suggestion in BUILT_IN and BUILT_IN[suggestion].is_many
@@ -262,12 +289,12 @@ class ExpressionChecker:
             return events_of("effects")
         if not base.is_many:
             return self._field(base, name, node)
-        if key.kind is Kind.NUMBER:
+        if key.kind is Kind.NUMBER or (key.kind is Kind.ANY and base.one().kind in _SCALAR_KINDS):
             return base.one()
         return self._field(base.one(), name, node).many(base.single)
 
     def _field(self, owner: Shape, name: str | None, node: ast.Access) -> Shape:
-        if owner.kind in (Kind.TEXT, Kind.NUMBER, Kind.TRUTH, Kind.NULL, Kind.STEPS):
+        if owner.kind in _SCALAR_KINDS:
             hint: str | None = (
                 "read JSON text with `json(…)` first" if owner.kind is Kind.TEXT else "remove the field"
             )
@@ -288,12 +315,15 @@ class ExpressionChecker:
         return Shape(fields[name], stream=owner.stream)
 
     def _call(self, node: ast.Call, scope: Scope) -> Shape:
+        if function := scope.find_function(node.function.text):
+            shape, self._info = self.functions.expand(node, function, scope, self._depth)
+            return shape
         shapes = [self._visit(argument, scope, allow_bare_effects=True) for argument in node.arguments]
         for option in node.options:
             self._visit(option.value, scope, allow_bare_effects=True)
         signature = self._signatures.get(node.function.text)
         if signature is None:
-            self._program.mistakes.append(unknown_function(node.function, self._signatures))
+            self.functions.report_unknown(node.function, scope)
             return ANY
         if signature.asks_judge:
             self._info = self._info._replace(
@@ -304,13 +334,27 @@ class ExpressionChecker:
         return ANY if mistakes else signature.returns(shapes)
 
     def _quantifier(self, node: ast.Quantifier, scope: Scope) -> Shape:
-        if node.function.text not in ("all", "any"):
+        name = node.function.text
+        self._loop_body(node, scope)
+        if name in ("all", "any"):
+            self.expect_boolean(node.body)
+            return TRUTH
+        hint = f"give it a list: `{name}([… for x in XS])`"
+        if self._program.shapes[node.body].kind is Kind.TRUTH:
             hint = "only `all` and `any` take `… for x in …`; to count, write `count(xs where …)`"
-            self.report(f"`{node.function.text}` is not a quantifier", node.function.span, hint)
+        return self.report(f"`{name}` is not a quantifier", node.function.span, hint)
+
+    def _comprehension(self, node: ast.Comprehension, scope: Scope) -> Shape:
+        item = self._loop_body(node, scope).alone()
+        if item.is_many:
+            item = Shape(Kind.LIST, stream=item.stream)
+        return replace(item.many(), length=self._program.shapes[node.over].length)
+
+    def _loop_body(self, node: ast.Quantifier | ast.Comprehension, scope: Scope) -> Shape:
         over = self._visit(node.over, scope)
-        self._visit_boolean(node.body, scope.inner(self.define_targets(node.targets, node.over)))
+        body = self._visit_data(node.body, scope.inner(self.define_targets(node.targets, node.over)))
         self._multiply_iterations(over)
-        return TRUTH if node.function.text in ("all", "any") else ANY
+        return body
 
 
 def _shared_stream(shapes: list[Shape]) -> str | None:

@@ -1,4 +1,4 @@
-"""Type checks for comparisons and sums."""
+"""Type checks for comparisons and arithmetic."""
 
 from rubric.language import syntax as ast
 from rubric.language.mistakes import Mistake
@@ -84,10 +84,28 @@ def sum_mistakes(node: ast.Sum, shapes: list[Shape]) -> list[Mistake]:
     return []
 
 
-def sum_shape(shapes: list[Shape]) -> Shape:
+def product_mistakes(node: ast.Product, shapes: list[Shape]) -> list[Mistake]:
+    for operand, operator, shape in zip(
+        node.operands, node.operators[:1] + node.operators, shapes, strict=True
+    ):
+        if (kind := shape.alone().kind) not in (Kind.NUMBER, Kind.ANY):
+            hint = "read it with `number(…)`" if kind is Kind.TEXT else "use one number, such as a `count(…)`"
+            return [Mistake(f"`{operator}` needs a number, found {kind.value}", operand.span, hint)]
+    return []
+
+
+def product_shape(shapes: list[Shape]) -> Shape:
+    return Shape(Kind.NUMBER, stream=_common_stream(shapes), inexact=any(shape.inexact for shape in shapes))
+
+
+def _common_stream(shapes: list[Shape]) -> str | None:
     streams = {shape.stream for shape in shapes}
     # A mix of streams is typed like effects, whose events may have any field.
-    stream = None if None in streams else streams.pop() if len(streams) == 1 else "effects"
+    return None if None in streams else streams.pop() if len(streams) == 1 else "effects"
+
+
+def sum_shape(shapes: list[Shape]) -> Shape:
+    stream = _common_stream(shapes)
     if _is_concatenation(shapes):
         kinds = {shape.one().kind for shape in shapes}
         return Shape(kinds.pop() if len(kinds) == 1 else Kind.ANY, stream=stream).many()

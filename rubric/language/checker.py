@@ -6,11 +6,12 @@ from collections.abc import Iterable, Mapping
 from rubric.language import limits
 from rubric.language import syntax as ast
 from rubric.language.check_expressions import ExpressionChecker
+from rubric.language.meanings import MemberCount
 from rubric.language.mistakes import Mistake
 from rubric.language.program import Program
 from rubric.language.scope import Definition, Scope
 from rubric.language.shapes import Kind
-from rubric.language.signatures import Signature
+from rubric.language.signatures import Signature, Takes, accepts
 from rubric.support.errors import suggest
 
 STATUSES = ("pass", "fail", "error")
@@ -37,6 +38,7 @@ class _Checker:
         self._report = self._expressions.report
         self._parsed_without_errors = not program.mistakes
         self._iterations = 1
+        self._loops = 0
 
     def check_files(self) -> None:
         scopes: dict[ast.File, Scope] = {}
@@ -49,6 +51,8 @@ class _Checker:
             for node in file.statements:
                 if isinstance(node, ast.Let):
                     self._let(node, scope)
+                elif isinstance(node, ast.FunctionDefinition):
+                    self._function(node, scope)
                 elif isinstance(node, ast.RubricBlock):
                     self._rubric(node, scope, names_by_rubric.setdefault((node.name, *node.globs), {}))
                 elif node in file.imports:
@@ -56,19 +60,30 @@ class _Checker:
 
     def _import(self, node: ast.Import, imported: Scope, scope: Scope) -> None:
         for name, definition in imported.local.items():
-            earlier = scope.local.setdefault(name, definition)
-            if earlier.binder is not definition.binder:
-                hint = f"it is defined at {earlier.binder.span.at} and at {definition.binder.span.at}"
-                self._report(f"this import defines `{name}` a second time", node.span, hint)
+            self._expect_same(name, scope.local.setdefault(name, definition).binder, definition.binder, node)
+        for name, function in imported.functions.items():
+            self._expect_same(name, scope.functions.setdefault(name, function).node, function.node, node)
+
+    def _expect_same(self, name: str, earlier: ast.Node, later: ast.Node, node: ast.Import) -> None:
+        if earlier is not later:
+            hint = f"it is defined at {earlier.span.at} and at {later.span.at}"
+            self._report(f"this import defines `{name}` a second time", node.span, hint)
 
     def _let(self, node: ast.Let, scope: Scope) -> None:
         name = node.name.text
         definition = Definition(node, *self._expressions.check(node.value, scope))
         if earlier := scope.local.get(name):
-            self._report(
-                f"`{name}` is defined twice", node.name.span, f"the first is at {earlier.binder.span.at}"
-            )
+            self._report_redefinition(node.name, earlier.binder)
         scope.local[name] = definition
+
+    def _function(self, node: ast.FunctionDefinition, scope: Scope) -> None:
+        function = self._expressions.functions.define(node, scope)
+        if earlier := scope.functions.get(node.name.text):
+            self._report_redefinition(node.name, earlier.node)
+        scope.functions[node.name.text] = function
+
+    def _report_redefinition(self, name: ast.Word, earlier: ast.Node) -> None:
+        self._report(f"`{name.text}` is defined twice", name.span, f"the first is at {earlier.span.at}")
 
     def _rubric(self, node: ast.RubricBlock, scope: Scope, names: _ChecksByName) -> None:
         self._block(node.body, scope.inner(), names, nested=False)
@@ -104,6 +119,10 @@ class _Checker:
             match node:
                 case ast.Let():
                     self._let(node, scope)
+                case ast.FunctionDefinition():
+                    self._function(node, scope)
+                case ast.PassIf():
+                    self._pass_if(node, scope)
                 case ast.Check():
                     self._check(node, scope, names)
                 case ast.Loop():
@@ -125,7 +144,9 @@ class _Checker:
         if outer_iterations <= limits.CHECKS_PER_EPISODE < self._iterations:
             message = f"these loops expand to more than {limits.CHECKS_PER_EPISODE:,} checks"
             self._report(message, node.over.span, "test the items in one check, with `all(…)`")
+        self._loops += 1
         self._block(node.body, scope.inner(targets).inner(), names)
+        self._loops -= 1
         self._iterations = outer_iterations
         self._warn_of_constant_names(node)
 
@@ -148,8 +169,41 @@ class _Checker:
             self._report(f"duplicate check name `{node.template}`", node.name.span, hint)
         if node.goal:
             self._expect_facts_only(node.goal, scope, "a goal")
+        if isinstance(node.weight, ast.Expression):
+            self._expect_fact(node.weight, scope, "a weight", Takes.NUMBER)
+        if isinstance(node.bucket, ast.Expression):
+            self._expect_fact(node.bucket, scope, "a bucket", Takes.TEXT)
         self._expressions.check(node.expression, scope)
-        self._expressions.expect_boolean(node.expression)
+        if self._program.shapes[node.expression].alone().kind is not Kind.NUMBER:
+            self._expressions.expect_boolean(node.expression)
+        elif node.role == "required":
+            hint = "compare it with something; only a `scored` or `diagnostic` check can be a number"
+            self._report("expected true or false, found a number", node.expression.span, hint)
+        else:
+            self._expect_fraction(node.expression, "a check's value")
+            if isinstance(call := self._program.resolve(node.expression), ast.Call) and isinstance(
+                self._program.meaning(call), MemberCount
+            ):
+                hint = "write `exists(…)`, or divide it by the count that earns full credit"
+                message = "a count of 2 or more is an error here, since a check's value is from 0 to 1"
+                self._program.mistakes.append(Mistake(message, node.expression.span, hint, "warning"))
+
+    def _pass_if(self, node: ast.PassIf, scope: Scope) -> None:
+        if self._loops:
+            self._report("`pass if` cannot stand inside `for`", node.span, "move it out of the loop")
+        self._expect_fact(node.threshold, scope, "the minimum score", Takes.NUMBER)
+        self._expect_fraction(node.threshold, "a score")
+
+    def _expect_fraction(self, node: ast.Expression, noun: str) -> None:
+        match self._program.resolve(node):
+            case ast.Literal(value=int(number) | float(number)) if not 0 <= number <= 1:
+                self._report(f"{noun} is from 0 to 1, found {number}", node.span, "write 70% as `0.7`")
+
+    def _expect_fact(self, node: ast.Expression, scope: Scope, construct: str, takes: Takes) -> None:
+        self._expect_facts_only(node, scope, construct)
+        if not accepts(takes, shape := self._program.shapes[node]):
+            message = f"{construct} must be {takes.value}, found {shape.kind.value}"
+            self._report(message, node.span, "`number(…)` reads a number, and an f-string builds text")
 
     def _expect_facts_only(self, node: ast.Expression, scope: Scope, construct: str) -> None:
         _, info = self._expressions.check(node, scope)

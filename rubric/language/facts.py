@@ -5,7 +5,7 @@ from functools import cache
 from rubric.language import syntax as ast
 from rubric.language.program import Program
 from rubric.language.reads import ReadAnalysis
-from rubric.language.shapes import Kind
+from rubric.language.shapes import Kind, Shape
 
 
 class NullRules:
@@ -56,10 +56,15 @@ class NullRules:
                 return frozenset(["fact"])
             case ast.Access(base=base) if program.is_built_in(base, "episode"):
                 return frozenset(["fact" if ast.constant_key(node) in ("task", "meta") else "episode"])
-            case ast.Access(base=part) | ast.Filter(base=part):
+            case ast.Access(base=part) | ast.Filter(base=part) | ast.Comprehension(body=part):
                 parts = [part]
-            case ast.Call(arguments=[part]) if program.shapes[node].kind is Kind.ANY:
-                parts = [part]
+            case ast.Call(arguments=arguments) if _may_hold_null(program.shapes[node]):
+                parts = arguments
             case ast.Sum(operands=items) | ast.ListOf(items=items) | ast.MapOf(values=items):
                 parts = items
         return frozenset().union(*map(self._roots, parts))
+
+
+def _may_hold_null(shape: Shape) -> bool:
+    """Whether a function's result may be, or may contain, a part of its arguments."""
+    return (shape.one() if shape.is_many else shape).kind in (Kind.ANY, Kind.LIST, Kind.MAP)

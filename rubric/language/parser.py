@@ -8,8 +8,10 @@ from rubric.language import limits, recovery
 from rubric.language.builder import TreeBuilder
 from rubric.language.mistakes import Mistake
 from rubric.language.source import Source, Span
-from rubric.language.syntax import Expression, File, Import, Invalid, Let, RubricBlock
+from rubric.language.syntax import Expression, File, FunctionDefinition, Import, Invalid, Let, RubricBlock
 from rubric.language.tokens import grammar, make_token, span_of, tokenize
+
+_TopLevel = list[Import | Let | FunctionDefinition | RubricBlock]
 
 
 class _ParseFailure(NamedTuple):
@@ -29,7 +31,7 @@ def parse(source: Source, mistakes: list[Mistake]) -> File:
         outcome = _feed(source, tokens, "file", found)
         if isinstance(outcome, Tree):
             if _check_nesting(source, outcome, found):
-                builder = TreeBuilder[list[Import | Let | RubricBlock]](source, found, _parse_embedded)
+                builder = TreeBuilder[_TopLevel](source, found, _parse_embedded)
                 file.statements = builder.transform(outcome)
             break
         index, accepted = outcome

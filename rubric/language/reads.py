@@ -4,7 +4,7 @@
 its value comes from.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -59,13 +59,19 @@ def _union(parts: Iterable[Reads]) -> Reads:
     return Reads(*(frozenset().union(*column) for column in zip(*distinct, strict=True)))
 
 
+def _bound_variables(node: ast.Node) -> Sequence[Variable]:
+    if isinstance(node, ast.FunctionDefinition):
+        return node.parameters
+    return [node] if isinstance(node, ast.Filter) else node.targets if isinstance(node, ast.Iteration) else []
+
+
 def reach(program: Program, node: ast.Node) -> Iterator[ast.Node]:
-    """The node, its descendants, and the definitions of all the `let`s that they use."""
+    """The node, its descendants, and the definitions of all the `let`s and functions that they use."""
     waiting, followed = [node], set()
     while waiting:
         for inner in ast.walk(waiting.pop()):
             yield inner
-            binder = program.binders.get(inner) if isinstance(inner, ast.Name) else None
+            binder = program.binders.get(inner) if isinstance(inner, ast.Name | ast.Call) else None
             if isinstance(binder, ast.Let) and binder not in followed:
                 followed.add(binder)
                 waiting.append(binder.value)
@@ -94,7 +100,7 @@ class ReadAnalysis:
         return (
             bool(reads.streams or reads.episode_keys - PRE_RUN_KEYS)
             or node in self._program.semantic
-            or any(self.depends_on_agent(self._collections[variable]) for variable in reads.variables)
+            or any(map(self.depends_on_agent, filter(None, map(self.collection, reads.variables))))
         )
 
     def origins(self, node: ast.Expression) -> tuple[FieldPath, ...]:
@@ -114,7 +120,7 @@ class ReadAnalysis:
         """The collection that each variable ranges over."""
         collections: dict[ast.Node, ast.Expression] = {}
         for node in self._program.nodes():
-            if isinstance(node, ast.Loop | ast.Quantifier):
+            if isinstance(node, ast.Iteration):
                 collections |= dict.fromkeys(node.targets, node.over)
             elif isinstance(node, ast.Filter):
                 collections[node] = node.base
@@ -122,26 +128,28 @@ class ReadAnalysis:
 
     @cached_property
     def _map_variables(self) -> set[ast.Node]:
-        """The variables of each `for key, value in MAP`."""
-        loops = (node for node in self._program.nodes() if isinstance(node, ast.Loop | ast.Quantifier))
+        """The variables of each `for a, b in XS`."""
+        loops = (node for node in self._program.nodes() if isinstance(node, ast.Iteration))
         return {target for loop in loops if len(loop.targets) > 1 for target in loop.targets}
 
     def _find_reads(self, node: ast.Node) -> Reads:
         if isinstance(node, ast.Name | ast.Current):
             return self._reads_of_reference(node)
+        if isinstance(node, ast.Call) and node in self._program.functions:
+            return self._reads(self._program.binders[node])
         if isinstance(node, ast.Access) and (key := ast.constant_key(node)):
             keys = frozenset([key])
             if self._program.is_built_in(node.base, "episode"):
                 return Reads(frozenset(["episode"]), episode_keys=keys, keys=keys)
             return _union([self._reads(node.base), Reads(keys=keys)])
         reads = _union(map(self._reads, ast.children(node)))
-        if isinstance(node, ast.Filter | ast.Loop | ast.Quantifier):
-            bound = [node] if isinstance(node, ast.Filter) else node.targets
-            return reads._replace(variables=reads.variables.difference(bound))
-        return reads
+        bound = _bound_variables(node)
+        return reads._replace(variables=reads.variables.difference(bound)) if bound else reads
 
     def _reads_of_reference(self, node: ast.Name | ast.Current) -> Reads:
         binder = self._program.binders.get(node)
+        if isinstance(binder, ast.Substitution):
+            return self._reads(binder.value)
         if isinstance(binder, ast.Let):
             return self._reads(binder.value)._replace(variables=frozenset())
         if binder is not None:
@@ -168,8 +176,9 @@ class ReadAnalysis:
         return isinstance(self._program.resolve(node), ast.ListOf | ast.Sum)
 
     def _collection_of(self, node: ast.Expression) -> ast.Expression | None:
+        """The collection that a name is a whole item of, so not a key, a map's value or half of a pair."""
         binder = self._program.binders.get(node)
-        return self._collections.get(binder) if binder else None
+        return self._collections.get(binder) if binder and binder not in self._map_variables else None
 
     def _find_origins(self, node: ast.Expression) -> tuple[FieldPath, ...]:
         program = self._program
@@ -181,8 +190,9 @@ class ReadAnalysis:
             case ast.Name(name=name) if binder is None:
                 return (_ROOTS[name],) if name in _ROOTS else ()
             case ast.Name() if collection := self._collection_of(node):
-                # The values of a map are one key deeper, and the rubric does not say which key.
-                return self.origins(collection) if binder not in self._map_variables else ()
+                return self.origins(collection)
+            case ast.Comprehension(body=body):
+                return self.origins(body)
             case ast.Filter(base=base):
                 return self._narrowed_to_tools(self.origins(base), node)
             case ast.Access(base=base, key=ast.Literal(value=int())):

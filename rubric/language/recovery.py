@@ -2,6 +2,7 @@
 
 from lark import Token
 
+from rubric.language.builder import MODIFIERS
 from rubric.language.mistakes import Mistake
 from rubric.language.source import Source
 from rubric.language.syntax_hints import mistake_with_hint
@@ -10,7 +11,10 @@ from rubric.support.errors import nearest
 
 _ROLES = ("REQUIRED", "SCORED", "DIAGNOSTIC")
 _KEYWORDS_BEFORE_STRING = (*_ROLES, "RUBRIC", "IMPORT", "EXAMPLE")
-_STATEMENT_WORDS = ("required", "scored", "diagnostic", "hidden", "let", "for", "if", "example", "waive")
+_STATEMENT_WORDS = (
+    *("required", "scored", "diagnostic", "hidden"),
+    *("let", "for", "if", "pass", "example", "waive"),
+)
 _CLOSERS = {"LPAR": "RPAR", "LSQB": "RSQB", "LBRACE": "RBRACE"}
 _PUNCTUATION = {
     "COLON": ":",
@@ -27,16 +31,16 @@ _CHECK_SYNTAX_HINT = 'a check reads `required "name": condition`'
 def starts_statement(tokens: list[Token], index: int) -> bool:
     kind = tokens[index].type
     following = [token.type for token in tokens[index + 1 : index + 3]] + ["", ""]
-    if kind in _ROLES and index and tokens[index - 1].type == "HIDDEN":
+    previous = tokens[index - 1].type if index else ""
+    if kind in _ROLES and previous == "HIDDEN":
         return False
     if kind == "FOR":
         # A quantifier has the same words, but a bracket closes it before any block opens.
         return following[0] != "STRING" and _reaches_block(tokens, index)
     return (
         kind == "LET"
-        or (
-            kind == "IF" and (not index or tokens[index - 1].type != "ELSE") and _reaches_block(tokens, index)
-        )
+        or (kind == "IF" and previous not in ("ELSE", "PASS") and _reaches_block(tokens, index))
+        or (kind == "PASS" and following[0] == "IF")
         or (kind == "HIDDEN" and following[0] in _ROLES)
         or (kind in _KEYWORDS_BEFORE_STRING and following[0] == "STRING")
         or (kind == "WAIVE" and following[0] == "NAME")
@@ -46,7 +50,7 @@ def starts_statement(tokens: list[Token], index: int) -> bool:
 def _reaches_block(tokens: list[Token], index: int) -> bool:
     depth = 0
     for token in tokens[index : index + 200]:
-        depth += (token.type == "LPAR") - (token.type == "RPAR")
+        depth += (token.type in ("LPAR", "LSQB")) - (token.type in ("RPAR", "RSQB"))
         if depth < 0 or (depth == 0 and token.type == "LBRACE"):
             break
     return depth >= 0
@@ -58,19 +62,16 @@ def describe_error(source: Source, tokens: list[Token], index: int, accepted: se
     at_end = index == len(tokens)
     token = tokens[min(index, len(tokens) - 1)]
     span = span_of(source, token)
+    if first := _condition_without_colon(tokens, index):
+        return Mistake(f"expected `:` before `{first[:40]}`", span_of(source, first), _CHECK_SYNTAX_HINT)
     leaves_statement = at_end or starts_statement(tokens, index) or token.type == "RBRACE"
     if opener and leaves_statement and _CLOSERS[opener.type] in accepted:
         closer = _PUNCTUATION[_CLOSERS[opener.type]]
         return Mistake(f"this `{opener}` is never closed", span_of(source, opener), f"add `{closer}`")
     if mistake := mistake_with_hint(source, tokens, index, opener):
         return mistake
-    # A condition's first word reads as an option such as `bucket`, so parsing fails one token later.
-    if "NUMBER" in accepted and "LPAR" not in accepted and token.type not in ("COLON", "STRING") and index:
-        first = tokens[index - 1]
-        if first.type == "NAME":
-            return Mistake(f"expected `:` before `{first[:40]}`", span_of(source, first), _CHECK_SYNTAX_HINT)
     found = "the end of the text" if at_end else f"`{token[:40]}`"
-    if "NUMBER" in accepted and "LPAR" in accepted:
+    if "NUMBER" in accepted and "LSQB" in accepted:
         return Mistake(f"expected a value, found {found}", span, "something is missing before this")
     if token.type in ("LESSTHAN", "MORETHAN", "EQEQUAL") or token in ("<=", ">=", "==", "!="):
         if "AND" in accepted:
@@ -82,6 +83,8 @@ def describe_error(source: Source, tokens: list[Token], index: int, accepted: se
     if "COLON" in accepted:
         return Mistake(f"expected `:`, found {found}", span, _CHECK_SYNTAX_HINT)
     expected = [f"`{text}`" for kind, text in _PUNCTUATION.items() if kind in accepted]
+    if accepted == {"IF"}:
+        return Mistake(f"expected `if`, found {found}", span, "it reads `pass if score >= 0.7`")
     expected += [
         text for kind, text in (("STRING", "text in quotes"), ("NAME", "a name")) if kind in accepted
     ]
@@ -91,6 +94,24 @@ def describe_error(source: Source, tokens: list[Token], index: int, accepted: se
     if "AND" in accepted and (word := nearest(token, ("and", "or", "in", "where", "for"))):
         hint = f"did you mean `{word}`?"
     return Mistake(f"expected {' or '.join(expected) or 'nothing more'}, found {found}", span, hint)
+
+
+def _condition_without_colon(tokens: list[Token], index: int) -> Token | None:
+    """The first word of a check's condition, if the parser took it for an option such as `bucket`."""
+    start = next((at for at in range(index - 1, -1, -1) if starts_statement(tokens, at)), None)
+    if start is None or tokens[start].type not in (*_ROLES, "HIDDEN"):
+        return None
+    depth = 0
+    for at in range(start + 1, min(index, len(tokens) - 1)):
+        token = tokens[at]
+        depth += (token.type == "LPAR") - (token.type == "RPAR")
+        if depth == 0 and token.type == "COLON":
+            return None
+        is_last = at == index - 1 and tokens[index].type not in ("COLON", "STRING")
+        is_word = depth == 0 and token.type == "NAME" and not {token, tokens[at - 1]} & MODIFIERS.keys()
+        if is_word and (is_last or tokens[at + 1].type == "LPAR") and not nearest(token, MODIFIERS):
+            return token
+    return None
 
 
 def _not_a_statement(token: Token, found: str, source: Source, accepted: set[str]) -> Mistake:

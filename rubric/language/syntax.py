@@ -4,8 +4,10 @@ A result's `rubric_hash` covers the names of these classes and the order of thei
 changes the hash of every rubric.
 """
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from rubric.language.source import Source, Span
 from rubric.model.result import Role
@@ -14,6 +16,9 @@ from rubric.model.result import Role
 @dataclass(eq=False)
 class Node:
     span: Span
+
+
+_Node = TypeVar("_Node", bound=Node)
 
 
 class Expression(Node):
@@ -111,6 +116,14 @@ class Sum(Expression):
 
 
 @dataclass(eq=False)
+class Product(Expression):
+    """A chain of `*`, `/` and `%`, laid out like a `Sum`."""
+
+    operands: list[Expression]
+    operators: list[str]
+
+
+@dataclass(eq=False)
 class Steps(Expression):
     amount: Expression
 
@@ -137,19 +150,47 @@ class Quantifier(Expression):
 
 
 @dataclass(eq=False)
+class Comprehension(Expression):
+    """`[body for targets in over]`."""
+
+    body: Expression
+    targets: list[Word]
+    over: Expression
+
+
+@dataclass(eq=False)
 class Let(Node):
     name: Word
     value: Expression
 
 
 @dataclass(eq=False)
+class FunctionDefinition(Node):
+    """`let name(a, b) = body`."""
+
+    name: Word
+    parameters: list[Word]
+    body: Expression
+
+
+class Substitution(Let):
+    """A `let` that the checker makes for a call of a `FunctionDefinition`. It is in no file's tree.
+
+    The call stands for its own copy of the body, and each parameter in that copy for its argument. Unlike a
+    written `let`, its value can read the variables of the quantifiers and filters around the call.
+    """
+
+
+@dataclass(eq=False)
 class Check(Node):
+    """The bucket and the weight are expressions if they come from data."""
+
     role: Role
     name: Expression
     expression: Expression
     hidden: bool = False
-    bucket: str | None = None
-    weight: int | float = 1
+    bucket: str | Expression | None = None
+    weight: int | float | Expression = 1
     goal: Expression | None = None
 
     @property
@@ -158,6 +199,14 @@ class Check(Node):
         if isinstance(self.name, Template):
             return self.name.written
         return str(self.name.value) if isinstance(self.name, Literal) else self.name.span.text
+
+
+@dataclass(eq=False)
+class PassIf(Node):
+    """`pass if score >= threshold`. The operator is `>=` or `>`."""
+
+    operator: str
+    threshold: Expression
 
 
 @dataclass(eq=False)
@@ -200,7 +249,9 @@ class Waiver(Node):
     reason: str
 
 
-Statement = Let | Check | Loop | Branch | Example | Waiver
+Statement = Let | FunctionDefinition | Check | PassIf | Loop | Branch | Example | Waiver
+# The nodes that have `targets`, which range `over` a collection.
+Iteration = Loop | Quantifier | Comprehension
 
 
 @dataclass(eq=False)
@@ -220,7 +271,7 @@ class File:
     """`assumed` holds the names that a statement with a syntax error, or a failed import, might define."""
 
     source: Source
-    statements: list[Import | Let | RubricBlock]
+    statements: list[Import | Let | FunctionDefinition | RubricBlock]
     assumed: set[str] = field(default_factory=set)
     imports: dict[Import, "File"] = field(default_factory=dict)
 
@@ -242,6 +293,17 @@ def walk(node: Node) -> Iterator[Node]:
     while stack:
         yield (node := stack.pop())
         stack += reversed(children(node))
+
+
+def copied(node: _Node) -> _Node:
+    """New nodes with the same content and spans."""
+    new = copy.copy(node)
+    for name, value in vars(node).items():
+        if isinstance(value, Node):
+            setattr(new, name, copied(value))
+        elif isinstance(value, list):
+            setattr(new, name, [copied(item) if isinstance(item, Node) else item for item in value])
+    return new
 
 
 def constant_key(access: Access) -> str | None:

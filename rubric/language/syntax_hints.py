@@ -8,8 +8,8 @@ from rubric.language.tokens import span_of
 
 _UNITS = ("ms", "s", "m", "h", "d", "sec", "seconds", "min", "minute", "minutes", "hour", "hours")
 _OPTION_HINTS = {
-    "bucket": 'write `bucket content`, or put an odd name in quotes: `bucket "side-effect"`',
-    "weight": "write `weight 2`, `weight 0.5` or `weight -1`",
+    "bucket": 'write `bucket content`, or put it in quotes: `bucket "side-effect"`, `bucket f"{task.topic}"`',
+    "weight": "write `weight 2`, `weight 0.5` or `weight -1`, or use brackets: `weight (task.points)`",
 }
 
 
@@ -34,10 +34,18 @@ def _hint(token: Token, previous: Token, earlier: Token, opener: Token | None) -
             return "values have no methods; use a function such as `field_contains`, `regex` or `has`"
         case "STRING" if previous in ("rf", "fr"):
             return 'text is `f"…"` or `r"…"`, not both; join the two with `+`'
-        case "IF" if opener in ("(", "["):
+        case "IF" if opener == "[":
+            return "filter with `where`, as in `[c.name for c in calls where .ok]`"
+        case "IF" if opener == "(":
             return "filter with `where`, as in `all(c.ok for c in calls where .step > 3)`"
         case "FOR" if opener == "[":
-            return "filter with `XS where …`, and take a field of each with `XS.field`"
+            return "a list takes one `for`, as in `[x.id for x in XS]`"
+        case "STAR" if previous.type == "STAR":
+            return "the arithmetic operators are `+ - * / %`"
+        case _ if previous.type == "PERCENT" and earlier.type == "NUMBER":
+            return "`%` is the remainder of a division; write 70% as `0.7`"
+        case "FIELD" | "LSQB" | "STAR" | "SLASH" | "PLUS" if earlier in _OPTION_HINTS:
+            return _OPTION_HINTS[earlier]
         case "FOR" if opener == "(":
             return "each `for` needs its own `all` or `any`, as in `all(all(… for y in YS) for x in XS)`"
         case "HIDDEN" if previous.type in ("REQUIRED", "SCORED", "DIAGNOSTIC"):

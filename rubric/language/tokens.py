@@ -21,7 +21,7 @@ _OTHER_OPERATORS = {"&&": "and", "||": "or", "&": "and", "|": "or", "!": "not"}
 _HINTS = {
     ";": "statements need no separator",
     "/": "a comment starts with `#`",
-    "*": "the only arithmetic is `+` and `-`",
+    "^": "the arithmetic operators are `+ - * / %`",
 }
 
 

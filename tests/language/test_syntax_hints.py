@@ -17,7 +17,7 @@ def mistakes_in(body):
         ('required "c": exists(calls where .name.startswith("a"))', "(", "no methods"),
         ('required "c": regex(user, rf"{task.x}")', '"{task.x}"', "join the two"),
         ('required "c": all(c.ok for c in calls if c.step > 1)', "if", "`where`"),
-        ('required "c": exists([c for c in calls])', "for", "`XS.field`"),
+        ('required "c": exists([c for c in calls for u in user])', "for", "one `for`"),
         ('required "c": all(a == b for a in [1] for b in [1])', "for", "its own `all`"),
         ('required "c": exists(effects.files-created.path)', "effects.files-created.path", '["odd-key"]'),
         ('required hidden "c": true', "hidden", "`hidden required`"),

@@ -17,8 +17,9 @@ from rubric.authoring.audit.formulas import (
     alternatives,
     conjuncts,
 )
+from rubric.evaluation.arithmetic import as_decimal
 from rubric.evaluation.descriptions import show
-from rubric.evaluation.operators import ORDER_OPERATORS, as_decimal
+from rubric.evaluation.operators import ORDER_OPERATORS
 from rubric.evaluation.text import as_text, is_blank, normalised
 from rubric.evaluation.values import is_finite, scalars
 from rubric.support.cell import replace_cells

@@ -5,7 +5,7 @@ from datetime import date
 from decimal import Decimal
 
 from rubric.authoring.audit.mentions import MentionSpan, find_value
-from rubric.evaluation.operators import as_decimal
+from rubric.evaluation.arithmetic import as_decimal
 
 _PERCENT = re.compile(r" ?(?:%|per ?cent)")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")

@@ -4,15 +4,17 @@ A check is evaluated again after each answer, which would take quadratic time on
 the outermost loop keeps its state in `Frame.progress`, and repeats only the iterations that got an answer.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from rubric.evaluation.closures import conditions, lists
 from rubric.evaluation.frame import Bind, Frame, MembersClosure, TruthClosure
 from rubric.evaluation.values import Member, Members, Truth, doubts_of
 from rubric.model.question import Question
 from rubric.model.unknown import Unknown, merge
+
+_Value = TypeVar("_Value")
 
 
 class _IncrementalFilter:
@@ -53,14 +55,14 @@ class _FinishedQuantifier(NamedTuple):
     witnesses: list[Member]
 
 
-def without_progress(condition: TruthClosure) -> TruthClosure:
-    """Wraps a loop's condition. Loops inside it differ between iterations, so they must keep no state."""
+def without_progress(body: Callable[[Frame], _Value]) -> Callable[[Frame], _Value]:
+    """Wraps a loop's body. Loops inside it differ between iterations, so they must keep no state."""
 
-    def evaluate(frame: Frame) -> Truth:
+    def evaluate(frame: Frame) -> _Value:
         progress, frame.progress = frame.progress, None
-        truth = condition(frame)
+        value = body(frame)
         frame.progress = progress
-        return truth
+        return value
 
     return evaluate
 

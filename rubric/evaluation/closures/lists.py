@@ -5,10 +5,12 @@
 
 from rubric.evaluation.access import Missing, field_reader, project, read_key
 from rubric.evaluation.frame import Bind, Frame, MemberClosure, MembersClosure, TruthClosure, ValueClosure
+from rubric.evaluation.sizes import TOO_LARGE, SizeCounter
 from rubric.evaluation.text import as_text, is_blank
 from rubric.evaluation.values import (
     ABSENT,
     BLANK_TEXT,
+    TYPE_MISMATCH,
     Member,
     Members,
     as_list,
@@ -20,6 +22,7 @@ from rubric.evaluation.values import (
     step_of,
     type_mismatch,
 )
+from rubric.language import limits
 from rubric.model.unknown import NO_EVIDENCE, Unknown, merge
 from rubric.support.cell import Cell, value_of
 
@@ -46,6 +49,32 @@ def filtered(base: MembersClosure, slot: int, condition: TruthClosure) -> Member
     return evaluate
 
 
+def comprehension(base: MembersClosure, bind: Bind, body: MemberClosure, keeps_event: bool) -> MembersClosure:
+    """`[BODY for x in XS]`. As in a projection, an absent value is skipped, and an unknown one is in doubt.
+
+    With `keeps_event`, a value that has no event of its own takes that of `x`.
+    """
+
+    def evaluate(frame: Frame) -> Members:
+        members = base(frame)
+        if isinstance(members, Unknown):
+            return members
+        built, size = [], SizeCounter()
+        for member in members:
+            bind(frame, member)
+            result = body(frame)
+            value = result.value
+            if value is ABSENT:
+                continue
+            if not size.fits(value):
+                return TOO_LARGE
+            item = Member(value, result.event or (member.event if keeps_event else None), member.doubt)
+            built.append(with_doubt(item, value) if type(value) is Unknown else item)
+        return built
+
+    return evaluate
+
+
 def with_doubt(member: Member, doubt: Unknown) -> Member:
     return Member(member.value, member.event, doubt if member.doubt is None else merge((member.doubt, doubt)))
 
@@ -60,6 +89,8 @@ def concatenated(parts: list[MembersClosure]) -> MembersClosure:
                 unknowns.append(members)
             else:
                 joined += members
+                if len(joined) > limits.BUILT_ITEMS:
+                    return TOO_LARGE
         return merge(unknowns) if unknowns else joined
 
     return evaluate
@@ -140,18 +171,39 @@ def searched_values(located: MemberClosure, source: str, recorded: bool) -> Memb
     return evaluate
 
 
-def map_entries(data: ValueClosure, source: str) -> MembersClosure:
-    """One member for each entry of a map. Its value is `[key, value]`."""
+def map_entries(data: ValueClosure, source: str, may_be_pairs: bool) -> MembersClosure:
+    """One member for each entry of a map, or each item of a list of pairs. Its value is `[key, value]`."""
 
     def evaluate(frame: Frame) -> Members:
         value = data(frame)
         if type(value) is dict:
             return [Member([key, item]) for key, item in value.items()]
+        if type(value) is list and may_be_pairs:
+            return _as_pairs(list(map(Member, value)), source)
         if value is ABSENT:
             return []
         return value if type(value) is Unknown else type_mismatch(source, value, "a map")
 
     return evaluate
+
+
+def pairs(base: MembersClosure, source: str) -> MembersClosure:
+    """The members, each of which must be a list of two values."""
+    return lambda frame: (
+        members if isinstance(members := base(frame), Unknown) else _as_pairs(members, source)
+    )
+
+
+def _as_pairs(members: list[Member], source: str) -> Members:
+    found = []
+    for member in members:
+        value = member.value
+        if type(value) is Unknown:
+            member = Member([value, value], member.event, member.doubt)
+        elif type(value) is not list or len(value) != 2:
+            return Unknown(TYPE_MISMATCH, f"`{source}` is a list, where a map or a list of pairs is needed")
+        found.append(member)
+    return found
 
 
 def bind_one(slot: int) -> Bind:
@@ -162,7 +214,7 @@ def bind_one(slot: int) -> Bind:
 
 
 def bind_pair(key_slot: int, value_slot: int) -> Bind:
-    """Binds a member from `map_entries`."""
+    """Binds a member from `map_entries` or `pairs`."""
 
     def bind(frame: Frame, entry: Member) -> None:
         assert type(entry.value) is list

@@ -1,16 +1,60 @@
 """Closures that return one value or one member."""
 
 from collections.abc import Callable
+from operator import is_
+from typing import NamedTuple, cast
 
+from rubric.evaluation.arithmetic import add
 from rubric.evaluation.frame import Frame, MemberClosure, TextClosure, ValueClosure
-from rubric.evaluation.operators import add
+from rubric.evaluation.sizes import TOO_LARGE, SizeCounter
 from rubric.evaluation.text import as_text
-from rubric.evaluation.values import ABSENT, Member, is_null, null_fault, scalars
+from rubric.evaluation.values import (
+    ABSENT,
+    Member,
+    NumberRange,
+    is_null,
+    is_number,
+    null_fault,
+    scalars,
+    type_mismatch,
+)
+from rubric.language import limits
 from rubric.model.unknown import NO_EVIDENCE, Unknown, merge
+from rubric.support import cell
+
+Credit = bool | float | NumberRange | Unknown
+CreditClosure = Callable[[Frame], Credit]
+
+
+class _CachedArgument(NamedTuple):
+    variables: list[Member]
+    member: Member
+    witnesses: list[Member]
 
 
 def value_of(located: MemberClosure) -> ValueClosure:
     return lambda frame: located(frame).value
+
+
+def as_member(value: ValueClosure) -> MemberClosure:
+    return lambda frame: Member(value(frame))
+
+
+def credit(operand: ValueClosure, source: str) -> CreditClosure:
+    """True, false, or a number from 0 to 1. An absent field is false, and any other value is a fault."""
+
+    def evaluate(frame: Frame) -> Credit:
+        value = cell.value_of(operand(frame))
+        if type(value) is bool or type(value) is Unknown:
+            return value
+        if type(value) is NumberRange:
+            return value if 0 <= value.low <= value.high <= 1 else value.doubt
+        if is_number(value):
+            reason = f"`{source}` is {as_text(value)}, where a number from 0 to 1 is needed"
+            return value if 0 <= value <= 1 else Unknown("out_of_range", reason)
+        return False if value is ABSENT else type_mismatch(source, value, "true, false or a number")
+
+    return evaluate
 
 
 def needed_fact(raw: ValueClosure, source: str) -> ValueClosure:
@@ -49,15 +93,32 @@ def cached_let(slot: int, located: MemberClosure) -> MemberClosure:
     """A `let`, evaluated on first use. Every use adds the same witnesses."""
 
     def evaluate(frame: Frame) -> Member:
-        cell = frame.lets[slot]
-        if cell:
-            member, witnesses = cell[0]
+        cached = frame.lets[slot]
+        if cached:
+            member, witnesses = cached[0]
             if witnesses:
                 frame.witnesses += witnesses
         else:
             mark = len(frame.witnesses)
             member = located(frame)
-            cell.append((member, frame.witnesses[mark:]))
+            cached.append((member, frame.witnesses[mark:]))
+        return member
+
+    return evaluate
+
+
+def cached_argument(slots: list[int], located: MemberClosure) -> MemberClosure:
+    """A function's argument, evaluated again only when a variable that it reads, in `slots`, has changed."""
+
+    def evaluate(frame: Frame) -> Member:
+        variables = [frame.variables[slot] for slot in slots]
+        cached = cast(_CachedArgument | None, frame.indexes.get(evaluate))
+        if cached and all(map(is_, cached.variables, variables)):
+            frame.witnesses += cached.witnesses
+            return cached.member
+        mark = len(frame.witnesses)
+        member = located(frame)
+        frame.indexes[evaluate] = _CachedArgument(variables, member, frame.witnesses[mark:])
         return member
 
     return evaluate
@@ -70,7 +131,8 @@ def template(parts: list[str | tuple[str, ValueClosure]]) -> TextClosure:
         texts = [part if isinstance(part, str) else _interpolate(frame, *part) for part in parts]
         if unknowns := [text for text in texts if isinstance(text, Unknown)]:
             return merge(unknowns)
-        return "".join(map(str, texts))
+        known = list(map(str, texts))
+        return "".join(known) if sum(map(len, known)) <= limits.BUILT_CHARACTERS else TOO_LARGE
 
     return evaluate
 
@@ -83,6 +145,8 @@ def _interpolate(frame: Frame, source: str, placeholder: ValueClosure) -> str | 
         return Unknown(NO_EVIDENCE, f"there is no `{source}`")
     if is_null(value):
         return null_fault(source, value)
+    if not SizeCounter().fits(value):
+        return TOO_LARGE
     if unknowns := [inner for inner in scalars(value) if type(inner) is Unknown]:
         return merge(unknowns)
     return ", ".join(map(as_text, value)) if type(value) is list else as_text(value)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 
+from rubric.evaluation.arithmetic import as_decimal
 from rubric.evaluation.descriptions import describe, show
 from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Explanation, Function
 from rubric.evaluation.functions.searching import BLANK, all_scalars, any_scalar, blank_text_mistakes
-from rubric.evaluation.operators import as_decimal
 from rubric.evaluation.similarity import similarity
 from rubric.evaluation.text import is_blank, normalised
 from rubric.evaluation.values import Member, Truth, is_number
