@@ -152,7 +152,8 @@ class Explainer:
             if value is ABSENT:
                 return generic._replace(closest=f"no `{self._source(argument)}`")
         for index, (argument, value) in enumerate(zip(node.arguments, values, strict=True)):
-            if value == [] and function.signature.parameter(index).takes in TAKES_MANY:
+            takes_many = function.signature.parameter(index).takes in TAKES_MANY
+            if value == [] and takes_many and not function.explains_empty:
                 why = self._why_empty(argument, frame)
                 if why.nearest is None and function.expects:
                     return why._replace(expected=function.expects(*values, **options))

@@ -7,6 +7,7 @@ declares nothing is opaque: they assume only that equal arguments give equal res
 Declare a meaning only if it is exactly true, because the audit proves contradictions from it.
 """
 
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
@@ -14,6 +15,10 @@ import msgspec
 
 class Meaning(msgspec.Struct, frozen=True):
     """The base class of the declarations."""
+
+    def holds_with(self, options: Iterable[str]) -> bool:
+        """Whether it is true of a call that is given these options. If not, the call is opaque."""
+        return True
 
 
 class NonEmpty(Meaning, frozen=True):
@@ -48,7 +53,28 @@ class ValueSearch(Meaning, frozen=True):
 
 
 class SubsetMatch(Meaning, frozen=True):
-    """True if and only if the first argument has every key of the second, at any depth, with its value."""
+    """True if and only if the first argument has every key of the second, at any depth, with its value.
+
+    Attributes:
+        allowed_options: The options that change only how lists compare. Any other makes a call opaque.
+    """
+
+    allowed_options: tuple[str, ...] = ()
+
+    def holds_with(self, options: Iterable[str]) -> bool:
+        return all(option in self.allowed_options for option in options)
+
+
+class ExpectedCalls(Meaning, frozen=True):
+    """Looks in the first argument for the calls that the second lists, as names or `{name, args}` maps.
+
+    Names and keys are compared exactly. Nothing else is known about it.
+
+    Attributes:
+        optional_keys: The name of the option with which a call may lack an expected key.
+    """
+
+    optional_keys: str
 
 
 class JudgedCriterion(Meaning, frozen=True):

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from rubric.language import syntax as ast
 from rubric.language.field_paths import FieldPath
-from rubric.language.meanings import SubsetMatch, ValueSearch
+from rubric.language.meanings import ExpectedCalls, SubsetMatch, ValueSearch
 from rubric.language.program import Program
 from rubric.language.reads import ReadAnalysis, reach
+from rubric.language.shapes import Kind
 from rubric.language.source import Span
 
 _MESSAGE_STREAMS = ("replies", "user", "system")
@@ -62,6 +63,35 @@ class Mentions:
                 elif isinstance(meaning, SubsetMatch):
                     yield from self._tool_names(actual, expected)
                     yield from self._map_keys(self._origins(actual), expected)
+                elif isinstance(meaning, ExpectedCalls) and _includes_a_call(self._origins(actual)):
+                    needs_keys = all(option.name.text != meaning.optional_keys for option in node.options)
+                    yield from self._expected_calls(expected, needs_keys)
+
+    def _expected_calls(self, expected: ast.Expression, needs_keys: bool) -> Iterator[Mention]:
+        waiting, seen = [expected], set()
+        while waiting:
+            if (node := self._program.resolve(waiting.pop())) in seen:
+                continue
+            seen.add(node)
+            match node:
+                case ast.ListOf(items=parts) | ast.Sum(operands=parts) if (
+                    self._program.shapes[node].kind is Kind.LIST
+                ):
+                    waiting += reversed(parts)
+                case ast.MapOf(keys=keys, values=values):
+                    fields = {
+                        name: value
+                        for key, value in zip(keys, values, strict=True)
+                        for name in self._texts(key)
+                    }
+                    tools = self._texts(fields["name"]) if "name" in fields else ()
+                    yield from (Mention((("calls",),), tool, fields["name"].span) for tool in tools)
+                    if needs_keys and "args" in fields:
+                        yield from self._map_keys(
+                            tuple(("calls", tool, "args") for tool in tools), fields["args"]
+                        )
+                case _:
+                    yield from (Mention((("calls",),), tool, node.span) for tool in self._texts(node))
 
     def _tool_names(self, subject: ast.Expression, names: ast.Expression) -> Iterator[Mention]:
         paths = self._origins(subject)

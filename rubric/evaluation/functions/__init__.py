@@ -15,6 +15,7 @@ from rubric.evaluation.functions.has import HAS
 from rubric.evaluation.functions.in_order import IN_ORDER
 from rubric.evaluation.functions.json_text import JSON
 from rubric.evaluation.functions.matches import MATCHES
+from rubric.evaluation.functions.matches_calls import MATCHES_CALLS
 from rubric.evaluation.functions.regex import REGEX
 from rubric.evaluation.functions.within_window import WITHIN_WINDOW
 
@@ -27,6 +28,7 @@ FUNCTIONS: dict[str, Function] = {
         WITHIN_WINDOW,
         IN_ORDER,
         MATCHES,
+        MATCHES_CALLS,
         REGEX,
         EXISTS,
         COUNT,
