@@ -192,7 +192,7 @@ class TreeBuilder(Transformer[Token, _Root]):
         episode: Expression,
         id_word: Token | None,
         episode_id: Token | None,
-        expectations: list[ast.Expectation],
+        expectations: list[ast.Expectation | ast.ExpectedScore],
     ) -> ast.Example:
         self._expect_word(episode_word, "episode")
         self._expect_word(id_word, "id")
@@ -206,6 +206,21 @@ class TreeBuilder(Transformer[Token, _Root]):
 
     def expectation(self, meta: Meta, check: Token | None, status: Token) -> ast.Expectation:
         return ast.Expectation(self._span(meta), self._optional_text(check), self._word(status))
+
+    def expected_score(
+        self, meta: Meta, check: Token | None, word: Token, number: Token
+    ) -> ast.ExpectedScore:
+        if word != "score":
+            hint = "it reads `expect score 0.75`; a status takes no number"
+            self._mistakes.append(Mistake(f"expected `score`, found `{word}`", self._word(word).span, hint))
+        score = 0.0
+        match literals.number(span_of(self._source, number), self._mistakes):
+            case ast.Literal(value=int(written) | float(written)) if written <= 1 and number[-1].isdigit():
+                score = written
+            case ast.Literal(span=span):
+                message = f"a score is from 0 to 1, found {number}"
+                self._mistakes.append(Mistake(message, span, "write 70% as `0.7`"))
+        return ast.ExpectedScore(self._span(meta), self._optional_text(check), score)
 
     def waiver(
         self, meta: Meta, code: Token, check: Token | None, tasks: Token | None, reason: Token

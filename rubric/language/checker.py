@@ -94,11 +94,18 @@ class _Checker:
                     self._report(f"duplicate example name `{statement.name}`", statement.span, "rename one")
                 examples.add(statement.name)
                 for expectation in statement.expectations:
-                    self._expect_known(expectation.status, STATUSES, "status")
+                    if isinstance(expectation, ast.Expectation):
+                        self._expect_status(expectation.status)
                     self._expect_check(expectation.check, expectation, names)
             elif isinstance(statement, ast.Waiver):
                 self._expect_known(statement.code, FINDING_CODES, "finding")
                 self._expect_check(statement.check, statement, names)
+
+    def _expect_status(self, word: ast.Word) -> None:
+        if word.text == "score":
+            self._report("expected a number after `score`", word.span, "it reads `expect score 0.75`")
+        else:
+            self._expect_known(word, STATUSES, "status")
 
     def _expect_known(self, word: ast.Word, known: Iterable[str], noun: str) -> None:
         if word.text not in known:

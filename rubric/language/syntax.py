@@ -232,13 +232,21 @@ class Expectation(Node):
 
 
 @dataclass(eq=False)
+class ExpectedScore(Node):
+    """The value of the named check, or the score of the whole episode."""
+
+    check: str | None
+    score: float
+
+
+@dataclass(eq=False)
 class Example(Node):
     """`episode` gives a native episode or the path of a dump, of which `episode_id` picks one episode."""
 
     name: str
     episode: Expression
     episode_id: str | None
-    expectations: list[Expectation]
+    expectations: list[Expectation | ExpectedScore]
 
 
 @dataclass(eq=False)
