@@ -12,7 +12,7 @@ from rubric.language.tokens import grammar
 Node = Tree[Token] | Token
 
 # These may move to the other side of a line break, so a comment belongs to the token before or after them.
-_MOVABLE = frozenset({",", ":", "and", "or", "where", "+"})
+_MOVABLE = frozenset({",", ":", "and", "or", "where", "+", "*", "/", "%"})
 _COMMENT_OR_BLANK_LINE = re.compile(r"#[^\n]*|\n[^\S\n]*(?=\n)")
 
 

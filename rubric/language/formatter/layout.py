@@ -7,7 +7,7 @@ from lark import Token, Tree
 from rubric.language.formatter.concrete import ConcreteTree, Node, is_movable, tokens_of
 from rubric.language.formatter.printer import Comment, Directive, Layout, followed_by, group, indented
 
-_CHAINS = ("filter", "disjunction", "conjunction", "compare", "sum")
+_CHAINS = ("filter", "disjunction", "conjunction", "compare", "sum", "product")
 _UNSPACED = ("field", "index", "negate", "option")
 # A comparison with one of these keeps its operator on the line, and breaks inside its brackets.
 _INLINE_OPERANDS = ("list_", "map_", "number", "constant")
@@ -33,6 +33,10 @@ def _children(node: Node) -> list[Node]:
     return node.children if isinstance(node, Tree) else []
 
 
+def _offset(node: Node) -> int | None:
+    return next(tokens_of(node)).start_pos
+
+
 class _LayoutBuilder:
     def __init__(self, concrete: ConcreteTree) -> None:
         self._leading = dict(concrete.leading)
@@ -52,7 +56,7 @@ class _LayoutBuilder:
 
     def _take_leading(self, node: Node | None, blank_lines: bool = False) -> Layout:
         """Remove and return the comments above a node, for a caller that places them itself."""
-        leading = self._leading.pop(None if node is None else next(tokens_of(node)).start_pos, [])
+        leading = self._leading.pop(None if node is None else _offset(node), [])
         return [part for part in leading if blank_lines or isinstance(part, Comment)]
 
     def _node(self, node: Node) -> Layout:
@@ -67,6 +71,8 @@ class _LayoutBuilder:
                 return self._check(children)
             case "let":
                 return self._let(children)
+            case "function":
+                return self._function(children)
             case "example":
                 episode = Tree("episode", children[3:-2])
                 body = [episode, *_children(children[-2])]
@@ -79,9 +85,13 @@ class _LayoutBuilder:
                 return self._commas(children, Directive.SPACE_OR_BREAK if node.data == "globs" else " ")
             case "modifier":
                 return [*self._node(children[0]), " ", *self._unspaced(children[1:])]
+            case "computed_modifier":
+                return [*self._node(children[0]), " ", *self._node(Tree("group", children[1:]))]
             case "entry":
                 return [*followed_by(self._node(children[0]), ":"), " ", *self._node(children[2])]
-            case "list_" | "map_" | "group" | "call" | "quantifier":
+            case "call" if self._wraps_comprehension(children):
+                return self._unspaced([*children[:3], children[-1]])
+            case "list_" | "map_" | "group" | "call" | "quantifier" | "comprehension":
                 return self._bracketed(node)
         if _is_chain(node):
             return self._chain(children)
@@ -135,6 +145,26 @@ class _LayoutBuilder:
         starts_a_line = isinstance(head[-1], Comment) or isinstance(value[0], Comment)
         return [*head, " ", *(indented(value) if starts_a_line else value)]
 
+    def _function(self, children: Sequence[Node]) -> Layout:
+        """A body that does not fit on the line goes below it, as a check's expression does."""
+        keyword, *signature, equals, body = children
+        nodes = [keyword, Tree("call", signature), equals, body]
+        if _rule(body) in ("list_", "map_", "group", "comprehension"):
+            return self._let(nodes)
+        return group(self._spaced(nodes[:-1]) + indented(self._on_next_line([body])))
+
+    def _wraps_comprehension(self, call: Sequence[Node]) -> bool:
+        """In `sum([… for x in XS])` the brackets stay together, unless a comment is between them."""
+        _, opener, *arguments, closer = (child for child in call if not is_movable(child))
+        if [_rule(argument) for argument in arguments] != ["comprehension"]:
+            return False
+        first, *_, last = tokens_of(arguments[0])
+        return not any(
+            _offset(before) in self._trailing
+            or any(isinstance(part, Comment) for part in self._leading.get(_offset(after), []))
+            for before, after in ((opener, first), (last, closer))
+        )
+
     def _chain(self, children: Sequence[Node]) -> Layout:
         # `a where b where c` nests to the left, and reads as one chain.
         while _rule(children[0]) == "filter":
@@ -150,7 +180,7 @@ class _LayoutBuilder:
         named = node.data in ("call", "quantifier")
         head = self._unspaced(node.children[: 1 + named])
         *items, closer = node.children[1 + named :]
-        if node.data == "quantifier":
+        if node.data in ("quantifier", "comprehension"):
             inside = self._node(items[0]) + self._on_next_line(items[1:])
         else:
             inside = self._commas(items, Directive.SPACE_OR_BREAK)

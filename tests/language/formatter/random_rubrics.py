@@ -1,6 +1,6 @@
 """Random rubrics that use every form of the grammar, as lists of tokens. They parse, and may mean nothing."""
 
-NAMES = ["x", "calls", "task", "required", "on", "step", "näme", "a_rather_long_name_for_a_value"]
+NAMES = ["x", "calls", "task", "required", "on", "pass", "step", "näme", "a_rather_long_name_for_a_value"]
 STRINGS = ['"a"', '"# no comment"', 'r"\\d,"', 'f"{task["k"]} {{"', '"日本語"', '"""two\n\n  lines  \n"""']
 NUMBERS = ["1", "2.5", "15m", "1e3"]
 
@@ -21,7 +21,7 @@ class RubricGenerator:
         return '"' + "word " * self.pick([1, 1, 3, 9, 22]) + '"'
 
     def file(self):
-        forms = [lambda: ["import", self.text()], self.let, self.rubric, self.rubric]
+        forms = [lambda: ["import", self.text()], self.let, self.function, self.rubric, self.rubric]
         return self.some(lambda: self.pick(forms)(), 2)
 
     def rubric(self):
@@ -29,13 +29,22 @@ class RubricGenerator:
         return ["rubric", self.text(), *globs, *self.block(2)]
 
     def block(self, depth):
-        forms = [self.let, self.check, self.check, self.example, self.waiver]
+        forms = [self.let, self.function, self.check, self.check, self.pass_if, self.example, self.waiver]
         if depth:
             forms += [lambda: [*self.loop(1), *self.block(depth - 1)], lambda: self.branch(depth - 1)]
         return ["{", *self.maybe(*self.some(lambda: self.pick(forms)(), 3), chance=0.9), "}"]
 
     def let(self):
         return ["let", self.pick(NAMES), "=", *self.expression(2)]
+
+    def function(self):
+        parameters = self.maybe(
+            *self.some(lambda: [self.pick(NAMES)], 5, [","]), *self.maybe(","), chance=0.9
+        )
+        return ["let", "f", "(", *parameters, ")", "=", *self.expression(2)]
+
+    def pass_if(self):
+        return ["pass", "if", "score", self.pick([">=", ">"]), *self.postfix(1)]
 
     def loop(self, depth):
         return ["for", "k", *self.maybe(",", "v"), "in", *self.expression(depth)]
@@ -45,7 +54,9 @@ class RubricGenerator:
         return ["if", *self.expression(1), *self.block(depth), *(otherwise and ["else", *otherwise])]
 
     def check(self):
-        options = self.maybe("bucket", "b") + self.maybe("weight", *self.maybe("-"), "2")
+        bucket = self.pick([["b"], ['f"{c.axis}"'], ["(", *self.expression(1), ")"]])
+        weight = self.pick([["2"], ["-", "2"], ["(", *self.expression(1), ")"]])
+        options = self.maybe("bucket", *bucket) + self.maybe("weight", *weight)
         options += self.maybe("goal", self.text())
         return [*self.maybe("hidden"), "scored", self.text(), *options, ":", *self.expression(2)]
 
@@ -64,8 +75,11 @@ class RubricGenerator:
         )
 
     def expression(self, depth):
+        def factor():
+            return self.maybe("-", chance=0.1) + self.postfix(depth)
+
         def operand():
-            return self.maybe("-", chance=0.1) + self.postfix(depth) + self.maybe("steps", chance=0.05)
+            return self.joined(factor, ["*", "/", "%"]) + self.maybe("steps", chance=0.05)
 
         def comparison():
             tokens = self.joined(lambda: self.joined(operand, ["+", "-"]), ["==", "<=", "in", "not in"], 2)
@@ -85,6 +99,9 @@ class RubricGenerator:
         def listed(make):
             return self.maybe(*self.some(make, 3, [","]), *self.maybe(","), chance=0.9)
 
+        def comprehension():
+            return ["[", *inner(), *self.loop(depth - 1), "]"]
+
         if not depth or self.maybe(1, chance=0.3):
             words = [self.text(), ".item", "true", self.pick(STRINGS), self.pick(NUMBERS), self.pick(NAMES)]
             return self.pick([*([word] for word in words), ["(", ".", "==", ".", ")"]])
@@ -95,6 +112,8 @@ class RubricGenerator:
                 lambda: ["f", "(", *listed(lambda: self.maybe("option", "=") + inner()), ")"],
                 lambda: ["all", "(", *inner(), *self.loop(depth - 1), ")"],
                 lambda: ["(", *inner(), ")"],
+                comprehension,
+                lambda: ["sum", "(", *comprehension(), *self.maybe(","), ")"],
             ]
         )()
 

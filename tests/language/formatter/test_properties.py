@@ -38,7 +38,7 @@ def words_and_comments(text):
     for token in [*grammar().lex(text), None]:
         gap = text[position : token.start_pos if token else None]
         found += [comment.rstrip() for comment in re.findall("#.*", gap)]
-        if token and token not in (",", ":", "and", "or", "where", "+"):
+        if token and token not in (",", ":", "and", "or", "where", "+", "*", "/", "%"):
             found += [".", token[1:]] if token.type == "FIELD" else [str(token)]
         position = token and token.end_pos
     return found
