@@ -1,5 +1,7 @@
-"""Converts cells for users' Python code, which expects to do arithmetic on a number."""
+"""Prepares values for Python code that knows nothing of cells or of unknowns."""
 
+from rubric.evaluation.values import scalars
+from rubric.model.unknown import Unknown, merge
 from rubric.support.cell import Cell, cell_as_json, replace_cells
 from rubric.support.jsontext import Json
 
@@ -28,6 +30,12 @@ class _IntAsTyped(_AsTyped, int):
 
 class _FloatAsTyped(_AsTyped, float):
     pass
+
+
+def nested_unknown(data: Json) -> Unknown | None:
+    """The unknowns at any depth of the data, merged, if there are any."""
+    unknowns = [value for value in scalars(data) if type(value) is Unknown]
+    return merge(unknowns) if unknowns else None
 
 
 def for_python(data: Json) -> Json:

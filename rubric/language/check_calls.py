@@ -1,17 +1,28 @@
 """Checks a call against its function's signature."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from rubric.language import syntax as ast
 from rubric.language.meanings import MemberCount
 from rubric.language.mistakes import Mistake
 from rubric.language.shapes import Kind, Shape
-from rubric.language.signatures import Parameter, Signature, Takes, accepts
+from rubric.language.signatures import TAKES_MANY, Parameter, Signature, Takes, accepts
 from rubric.support.display import plural
 from rubric.support.errors import nearest, suggest
 
-TEXT_LENGTH_HINT = 'to limit the length of a text, use a pattern: `regex(final.text, r"(?s)^.{0,200}$")`'
-_FROM_OTHER_LANGUAGES = {"len": "count", "contains": "field_contains", "size": "count", "search": "regex"}
+TEXT_LENGTH_HINT = "to measure a text, write `length(final.text)` or `count(words(final.text))`"
+_FROM_OTHER_LANGUAGES = {
+    "len": "length",
+    "size": "length",
+    "contains": "field_contains",
+    "search": "regex",
+    "findall": "extract",
+    "strip": "trim",
+    "int": "number",
+    "float": "number",
+    "set": "unique",
+}
+_Resolve = Callable[[ast.Expression], ast.Expression]
 
 
 def unknown_function(word: ast.Word, signatures: Mapping[str, Signature]) -> Mistake:
@@ -25,12 +36,19 @@ def unknown_function(word: ast.Word, signatures: Mapping[str, Signature]) -> Mis
     )
 
 
-def call_mistakes(call: ast.Call, signature: Signature, shapes: dict[ast.Expression, Shape]) -> list[Mistake]:
+def call_mistakes(
+    call: ast.Call,
+    signature: Signature,
+    shapes: dict[ast.Expression, Shape],
+    resolve: _Resolve = lambda node: node,
+) -> list[Mistake]:
     mistakes = []
     given: list[tuple[Parameter, ast.Expression]] = []
-    expected, count = len(signature.parameters), len(call.arguments)
-    if count < expected or (count > expected and not signature.repeats):
-        amount = ("at least " if signature.repeats else "") + plural(expected, "argument")
+    most, count = len(signature.parameters), len(call.arguments)
+    least = sum(not parameter.optional for parameter in signature.parameters)
+    if count < least or (count > most and not signature.repeats):
+        prefix = "at least " if signature.repeats else f"{least} to " if least < most else ""
+        amount = prefix + plural(most, "argument")
         message = f"`{signature.name}` takes {amount}, found {count}"
         mistakes.append(Mistake(message, call.span, f"it reads `{signature}`"))
     else:
@@ -49,13 +67,44 @@ def call_mistakes(call: ast.Call, signature: Signature, shapes: dict[ast.Express
             given.append((parameter, option.value))
         seen.add(name)
     for parameter, argument in given:
-        if not _is_valid_argument(parameter, argument, shapes[argument], call):
-            found = "fixed text" if _is_string_literal(argument) else shapes[argument].kind.value
-            message = f"`{signature.name}` needs {parameter.takes.value} as `{parameter.name}`, found {found}"
-            counts_text = isinstance(signature.meaning, MemberCount) and shapes[argument].kind is Kind.TEXT
-            hint = TEXT_LENGTH_HINT if counts_text else f"it reads `{signature}`"
+        shape = shapes[argument]
+        if not _is_valid_argument(parameter, argument, shape, call):
+            found = "fixed text" if _is_string_literal(argument) else shape.kind.value
+            needed = " or ".join(kind.value for kind in parameter.kinds[:3]) or parameter.takes.value
+            message = f"`{signature.name}` needs {needed} as `{parameter.name}`, found {found}"
+            mistakes.append(Mistake(message, argument.span, _hint(call, signature, argument, shape)))
+        elif parameter.refuses_projection and _is_projection(argument, shapes, resolve):
+            message = f"`{signature.name}` of several values could mean each of them or all together"
+            hint = f"write `{_for_each(call)}` for each, or `count(…)` for how many there are"
             mistakes.append(Mistake(message, argument.span, hint))
     return mistakes or signature.validate(call, shapes)
+
+
+def _hint(call: ast.Call, signature: Signature, argument: ast.Expression, shape: Shape) -> str:
+    if isinstance(signature.meaning, MemberCount) and shape.kind is Kind.TEXT:
+        return TEXT_LENGTH_HINT
+    if call.arguments and argument is call.arguments[0] and signature.parameters[0].takes not in TAKES_MANY:
+        if shape.alone().kind is Kind.VALUES:
+            return f"it takes one value; for each of several, write `{_for_each(call)}`"
+        if shape.one().kind is Kind.EVENT:
+            return "name a field of one event, as in `final.text` or `last(calls).args`"
+    return f"it reads `{signature}`"
+
+
+def _for_each(call: ast.Call) -> str:
+    return f"[{call.function.text}(t{', …' * (len(call.arguments) > 1)}) for t in …]"
+
+
+def _is_projection(node: ast.Expression, shapes: dict[ast.Expression, Shape], resolve: _Resolve) -> bool:
+    node = resolve(node)
+    if shapes[node].alone().kind is not Kind.VALUES:
+        return False
+    match node:
+        case ast.Filter(base=base):
+            return _is_projection(base, shapes, resolve)
+        case ast.Sum(operands=parts):
+            return any(_is_projection(part, shapes, resolve) for part in parts)
+    return isinstance(node, ast.Access)
 
 
 def _is_valid_argument(parameter: Parameter, argument: ast.Expression, shape: Shape, call: ast.Call) -> bool:
@@ -67,7 +116,8 @@ def _is_valid_argument(parameter: Parameter, argument: ast.Expression, shape: Sh
         and (_is_string_literal(argument) or shape.kind is Kind.NUMBER)
     ):
         return shape.is_recorded
-    return accepts(parameter.takes, shape)
+    kind = (shape if parameter.takes in TAKES_MANY else shape.alone()).kind
+    return accepts(parameter.takes, shape) and (not parameter.kinds or kind in (Kind.ANY, *parameter.kinds))
 
 
 def _is_string_literal(node: ast.Expression) -> bool:

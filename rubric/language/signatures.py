@@ -54,9 +54,33 @@ def accepts(takes: Takes, shape: Shape) -> bool:
 
 @dataclass(frozen=True)
 class Parameter:
+    """A positional parameter or an option.
+
+    Attributes:
+        name: The name in messages, and an option's name in calls.
+        takes: The type, and the form in which the implementation gets the argument.
+        help: A sentence or two for the editor.
+        optional: Whether a positional parameter may be left out. Only the last ones can be.
+        kinds: If given, the only kinds that the checker accepts, of those that `takes` does.
+        refuses_projection: Whether `XS.field` is a mistake, since it could mean the list or each value.
+    """
+
     name: str
     takes: Takes
     help: str = ""
+    optional: bool = False
+    kinds: tuple[Kind, ...] = ()
+    refuses_projection: bool = False
+
+
+def one(kind: Kind) -> Callable[[list[Shape]], Shape]:
+    """A `Signature.returns` for one value that is computed from the first argument."""
+    return lambda shapes: Shape(kind, stream=shapes[0].stream)
+
+
+def several(kind: Kind) -> Callable[[list[Shape]], Shape]:
+    """A `Signature.returns` for a `list[Member]` that is computed from the first argument."""
+    return lambda shapes: one(kind)(shapes).many()
 
 
 @dataclass(frozen=True)
@@ -66,7 +90,7 @@ class Signature:
     Attributes:
         name: The name that rubrics call it by.
         help: A sentence or two for the editor.
-        parameters: The positional parameters, all required.
+        parameters: The positional parameters.
         options: The named parameters.
         repeats: Whether the last positional parameter may be repeated.
         returns: The shape of the result, given those of the positional arguments.
@@ -92,5 +116,5 @@ class Signature:
         return next((option for option in self.options if option.name == name), None)
 
     def __str__(self) -> str:
-        names = [parameter.name for parameter in self.parameters] + ["…"] * self.repeats
+        names = [each.name + "?" * each.optional for each in self.parameters] + ["…"] * self.repeats
         return f"{self.name}({', '.join(names + [f'{option.name}=' for option in self.options])})"

@@ -25,7 +25,7 @@ CASES = [
     (check("all(c.okay for c in calls)"), "unknown field `okay` in `calls`", "okay", "`ok`"),
     (check("exists(calls where .result.x)"), "text has no field `x`", "x", "json"),
     (check("exist(calls)"), "unknown function `exist`", "exist", "`exists`"),
-    (check("len(calls) > 1"), "unknown function `len`", "len", "`count`"),
+    (check("len(calls) > 1"), "unknown function `len`", "len", "`length`"),
     (check('field_contains(user, "x", hole=true)'), "unknown option `hole`", "hole", "`whole`"),
     (check("field_contains(user)"), "takes 2 arguments, found 1", "field_contains(user)", "values, text"),
     (check("field_contains(user, 42)"), "needs text as `text`, found a number", "42", "it reads"),

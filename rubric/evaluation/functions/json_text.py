@@ -1,10 +1,12 @@
-"""`json`: parses text as JSON."""
+"""`json` and `is_json`: text that spells JSON."""
 
 import re
+from json import JSONDecoder
 
 from rubric.evaluation.descriptions import show
 from rubric.evaluation.frame import Frame
-from rubric.evaluation.function import Function
+from rubric.evaluation.function import Explanation, Function
+from rubric.evaluation.values import Truth
 from rubric.inputs import limits
 from rubric.language.mistakes import Mistake
 from rubric.language.shapes import Kind, Shape
@@ -16,17 +18,52 @@ from rubric.support import jsontext
 _FENCED = re.compile(r"\s*+(`{3,9}+|~{3,9}+)[ \t]*+(?:json[c5]?\b)?(.*)\1", re.DOTALL | re.IGNORECASE)
 
 
+def _unfenced(text: str) -> str:
+    fenced = _FENCED.fullmatch(text.rstrip())
+    return fenced[2] if fenced else text
+
+
 def json(_: Frame, text: object) -> object:
     if type(text) is not str:
         return text
-    fenced = _FENCED.fullmatch(text.rstrip())
     try:
-        value = jsontext.loads(fenced[2] if fenced else text)
+        value = jsontext.loads(_unfenced(text))
     except ValueError:
         return Unknown("unreadable_content", f"{show(text, 60)} is not JSON")
     if len(text) > 2 * limits.NESTING and type(value) in (list, dict) and limits.too_deep(value):
         return Unknown("unreadable_content", f"{show(text, 60)} is {limits.TOO_DEEP}")
     return value
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not allowed")
+
+
+_decode_strictly = JSONDecoder(parse_constant=_refuse_constant, parse_int=str).decode
+
+
+def _syntax_error(text: str) -> str | None:
+    try:
+        _decode_strictly(_unfenced(text))
+    except ValueError as error:
+        return str(error)
+    except RecursionError:
+        pass
+    return None
+
+
+def is_json(frame: Frame, text: str) -> Truth:
+    if _syntax_error(text):
+        return False
+    # Text that is too deep to read may be JSON or not.
+    return value if type(value := json(frame, text)) is Unknown else True
+
+
+def _explain(_: Frame, text: str) -> Explanation:
+    cause = _syntax_error(text) or ""
+    return Explanation(
+        "not_met", f"the text is not JSON ({cause[:1].lower()}{cause[1:]})", "JSON", show(text)
+    )
 
 
 def _validate(call: Call, shapes: dict[Expression, Shape]) -> list[Mistake]:
@@ -46,4 +83,11 @@ JSON = Function(
         validate=_validate,
     ),
     json,
+)
+IS_JSON = Function(
+    Signature(
+        "is_json", "The text is strict JSON, bare or in a code fence.", (Parameter("text", Takes.TEXT),)
+    ),
+    is_json,
+    explain=_explain,
 )

@@ -31,8 +31,12 @@ def pattern_test(pattern: str) -> Callable[[object], bool] | Unknown:
     try:
         search = compile_pattern(pattern)
     except BadPatternError as error:
-        return Unknown("bad_pattern", f"bad pattern: {truncate(str(error))}")
+        return bad_pattern(error)
     return lambda value: value is not None and search(as_text(value))
+
+
+def bad_pattern(error: BadPatternError) -> Unknown:
+    return Unknown("bad_pattern", f"bad pattern: {truncate(str(error))}")
 
 
 def _expects(_: list[Member], pattern: str) -> str:
@@ -44,7 +48,8 @@ def _explain(_: Frame, values: list[Member], pattern: str) -> Explanation:
     return Explanation("no_match", reason, _expects(values, pattern), describe(values[-1]), values[-1])
 
 
-def _validate(call: Call, _: object) -> list[Mistake]:
+def pattern_mistakes(call: Call, _: object) -> list[Mistake]:
+    """The mistakes in a pattern that is written out as the second argument."""
     match call.arguments[1]:
         case Literal(value=""):
             return blank_text_mistakes(call)
@@ -60,7 +65,7 @@ REGEX = Function(
         "regex",
         "Some value has a match for the RE2 pattern. Case matters, unless the pattern starts with `(?i)`.",
         (Parameter("values", Takes.VALUES), Parameter("pattern", Takes.TEXT)),
-        validate=_validate,
+        validate=pattern_mistakes,
         meaning=ValueSearch("pattern"),
     ),
     regex,

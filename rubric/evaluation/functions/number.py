@@ -1,0 +1,77 @@
+"""`number`: the number that a text spells."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+from rubric.evaluation.descriptions import show
+from rubric.evaluation.frame import Frame
+from rubric.evaluation.function import Function
+from rubric.evaluation.functions.numeric import checked_number
+from rubric.evaluation.values import is_number
+from rubric.language.shapes import Kind
+from rubric.language.signatures import Parameter, Signature, Takes, one
+from rubric.model.unknown import NO_EVIDENCE, Unknown
+from rubric.support.cell import value_of
+
+_MAX_CHARACTERS = 1000
+_MAX_EXPONENT = 300
+# It reads the output of `_in_ascii`, where `$` stands for any currency sign.
+_NUMBER = re.compile(
+    r"""
+    (?: [-+]? \$\ ? | \$\ ?[-+] | [-+] )?
+    (?: (?P<numerator> \d+ ) / (?P<denominator> \d+ )
+      | (?P<decimal> (?: (?: [1-9]\d{0,2} (?:,\d{3})+ | \d+ ) (?:\.\d*)? | \.\d+ ) (?: [eE][-+]?\d{1,4} )? )
+    )
+    (?: \ ?\$ )?
+    """,
+    re.VERBOSE | re.ASCII,
+)
+_SIGNS = {"\u2212": "-", "\u2044": "/", "\u00a0": " ", "\u202f": " "}
+
+
+def number(_: Frame, text: object) -> float | Unknown:
+    if is_number(value_of(text)) or not isinstance(text, str):
+        return checked_number("number", text)
+    found = _parse(text.strip())
+    return Unknown(NO_EVIDENCE, f"{show(str(text), 60)} is not a number") if found is None else found
+
+
+def _parse(text: str) -> float | None:
+    if len(text) > _MAX_CHARACTERS:
+        return None
+    if not text.isascii():
+        # Digits of two scripts are not one number: in Arabic-Indic, zero looks like a decimal point.
+        if len({ord(char) - int(char) for char in text if char.isdecimal()}) > 1:
+            return None
+        text = "".join(map(_in_ascii, text))
+    match = _NUMBER.fullmatch(text)
+    if not match or text.count("$") > 1:
+        return None
+    if match["decimal"]:
+        amount = Decimal(match["decimal"].replace(",", ""))
+    elif denominator := Decimal(match["denominator"]):
+        amount = Decimal(match["numerator"]) / denominator
+    else:
+        return None
+    if amount and not -_MAX_EXPONENT <= amount.adjusted() < _MAX_EXPONENT:
+        return None
+    size = int(amount) if amount == int(amount) else float(amount)
+    return -size if "-" in text[: match.start("decimal" if match["decimal"] else "numerator")] else size
+
+
+def _in_ascii(char: str) -> str:
+    if char.isdecimal():
+        return str(int(char))
+    return "$" if unicodedata.category(char) == "Sc" else _SIGNS.get(char, char)
+
+
+NUMBER = Function(
+    Signature(
+        "number",
+        "The number that the whole text spells, such as `1,250`, `$20` or `3/4`. Other text is no evidence.",
+        (Parameter("text", Takes.SCALAR, kinds=(Kind.TEXT, Kind.NUMBER)),),
+        returns=one(Kind.NUMBER),
+    ),
+    number,
+)
