@@ -33,6 +33,18 @@ SkipFailed = Annotated[
 FailUnder = Annotated[
     float | None, Option("--fail-under", metavar="RATE", help="Exit with 1 if the pass rate is below this.")
 ]
+FailUnderScore = Annotated[
+    float | None,
+    Option("--fail-under-score", metavar="SCORE", help="Exit with 1 if the mean score is below this."),
+]
+FailUnderCheck = Annotated[
+    list[str] | None,
+    Option(
+        "--fail-under-check",
+        metavar="NAME=RATE",
+        help="Exit with 1 if this check's pass rate, or its mean credit, is below the rate.",
+    ),
+]
 Watch = Annotated[
     bool, Option("--watch", help="Score again on every save, and show the verdicts that changed.")
 ]
@@ -57,6 +69,8 @@ def run(
     skip_failed: SkipFailed = False,
     watch: Watch = False,
     fail_under: FailUnder = None,
+    fail_under_score: FailUnderScore = None,
+    fail_under_check: FailUnderCheck = None,
     junit: Junit = None,
     as_json: Json = False,
 ) -> None:
@@ -77,6 +91,8 @@ def run(
         only=tuple(only or ()),
         skip_failed=skip_failed,
         fail_under=fail_under,
+        fail_under_score=fail_under_score,
+        fail_under_checks=tuple(fail_under_check or ()),
         as_json=as_json,
     )
     if dry_run:

@@ -17,6 +17,7 @@ from rubric.judging.session import JudgeSession, open_judge
 from rubric.judging.storage.recorder import Coverage
 from rubric.judging.usage import Usage
 from rubric.scoring import local_runner
+from rubric.scoring.gates import CheckGate, Gates
 from rubric.scoring.job import Job, open_job
 from rubric.scoring.run import Run
 from rubric.scoring.run_summary_text import fault_lines, summary_tables, total_line
@@ -48,17 +49,21 @@ class ScoreOptions:
     only: tuple[str, ...] = ()
     skip_failed: bool = False
     fail_under: float | None = None
+    fail_under_score: float | None = None
+    fail_under_checks: tuple[str, ...] = ()
     as_json: bool = False
 
     def __post_init__(self) -> None:
-        if self.fail_under is not None and not 0 <= self.fail_under <= 1:
-            raise RubricError(
-                f"`--fail-under` takes a rate from 0 to 1, not `{self.fail_under}`", "80% is 0.8"
-            )
+        self.gates()
         if self.engine not in ("local", "ray"):
             raise RubricError(f"unknown engine `{self.engine}`", "the engines are `local` and `ray`")
         if self.address is not None and self.engine != "ray":
             raise RubricError("`--address` names a Ray cluster", "add `--engine ray`")
+
+    def gates(self) -> Gates:
+        """Raises `RubricError` if a gate's flag has a bad value."""
+        checks = tuple(map(CheckGate.parse, self.fail_under_checks))
+        return Gates(self.fail_under, self.fail_under_score, checks)
 
     @property
     def grades_all(self) -> bool:
@@ -67,15 +72,14 @@ class ScoreOptions:
     @property
     def only_writes_requests(self) -> bool:
         """Whether `--batch-out` is all that the run was asked for."""
-        wants_results = self.out or self.junit or self.fail_under is not None or self.judging.batch_in
+        wants_results = self.out or self.junit or self.gates() or self.judging.batch_in
         return self.judging.batch_out is not None and not wants_results
 
     def open_job(self) -> Job:
         job = open_job(self.rubrics, self.reading, self.judging, self.only, self.skip_failed)
         for warning in job.program.mistakes:
             print_stderr(f"{warning}\n")
-        if job.grader.partial and self.fail_under is not None:
-            raise RubricError("`--fail-under` cannot gate a run that leaves checks out", "remove `--only`")
+        self.gates().check_usage(job.grader)
         inputs = [*map(Path, self.dumps), *(file.source.path for file in job.program.files)]
         inputs += [*reading_inputs(self.reading), *self.judging.read_files]
         refuse_to_overwrite_any(
@@ -212,8 +216,8 @@ def _exit_code(options: ScoreOptions, run: Run) -> int:
 
 
 def fails_gate(options: ScoreOptions, run: Run) -> bool:
-    """Whether the pass rate is below `--fail-under`. If it is, a message says so."""
-    if options.fail_under is None or run.tally.pass_rate >= options.fail_under:
-        return False
-    print_stderr(f"the pass rate, {run.tally.pass_rate:.4g}, is under {options.fail_under:g}")
-    return True
+    """Whether the run is under one of its gates. If it is, a message says so."""
+    failures = list(options.gates().failures(run.tally))
+    for message in failures:
+        print_stderr(message)
+    return bool(failures)

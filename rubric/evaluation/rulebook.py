@@ -1,15 +1,18 @@
 """Compiled rubrics, and the checks that apply to an episode."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from fnmatch import translate
 from pathlib import Path
 from typing import NamedTuple
 
+from rubric.evaluation.closures.single_values import CreditClosure
 from rubric.evaluation.compiler import Compiler
+from rubric.evaluation.descriptions import written
 from rubric.evaluation.explain import Explainer
-from rubric.evaluation.frame import Frame, TextClosure, TruthClosure
+from rubric.evaluation.fact_numbers import as_fault, threshold_reader, weight_reader
+from rubric.evaluation.frame import Frame, TextClosure
 from rubric.evaluation.function import Function
 from rubric.evaluation.functions import FUNCTIONS
 from rubric.evaluation.values import Member
@@ -25,23 +28,34 @@ from rubric.support.errors import RubricError
 
 @dataclass(frozen=True, eq=False)
 class CompiledCheck:
-    """A check as written. `condition` names its top-level function; a `semantic` one can ask the judge."""
+    """A check as written. `condition` names its top-level function; a `semantic` one can ask the judge.
+
+    `weight` and `bucket` are None where they come from the task's facts.
+    """
 
     rubric: ast.RubricBlock
     node: ast.Check
     name: TextClosure
-    evaluate: TruthClosure
+    evaluate: CreditClosure
     condition: str
     semantic: bool
+    weight: float | None
+    bucket: str | None
 
 
 class AppliedCheck(NamedTuple):
-    """A check in one iteration of its loops. `fault` is set if a fact that it depends on is missing."""
+    """A check in one iteration of its loops. `fault` is set if a fact that it depends on is missing.
+
+    If `weight_unknown`, its weight could not be read and is 0, or it stands for a loop of unknown length.
+    """
 
     check: CompiledCheck
     name: str
     frame: Frame
-    fault: Unknown | None = None
+    fault: Unknown | None
+    weight: float
+    bucket: str | None
+    weight_unknown: bool = False
 
     @property
     def check_and_name(self) -> tuple[CompiledCheck, str]:
@@ -49,17 +63,33 @@ class AppliedCheck(NamedTuple):
         return self.check, self.name
 
 
+@dataclass(frozen=True, eq=False)
+class CompiledThreshold:
+    """A `pass if` as written. With `needs_scored`, its rubric has `scored` checks, and one must apply."""
+
+    rubric: ast.RubricBlock
+    node: ast.PassIf
+    rule: str
+    needs_scored: bool
+
+
+class AppliedThreshold(NamedTuple):
+    threshold: CompiledThreshold
+    minimum: float | Unknown
+
+
 class TooManyChecks(Exception):
     """An episode's loops exceeded the limit on checks or iterations."""
 
 
-class _Expansion(list[AppliedCheck]):
-    """The checks that apply to an episode so far, and the loop iterations that it took to list them."""
+class Expansion(list[AppliedCheck]):
+    """The checks and thresholds that apply to an episode, and the loop iterations that listed them."""
 
+    thresholds: tuple[AppliedThreshold, ...] = ()
     iterations = 0
 
 
-_Expand = Callable[[Frame, _Expansion], None]
+_Expand = Callable[[Frame, Expansion], None]
 
 
 class Rulebook:
@@ -74,13 +104,14 @@ class Rulebook:
         self.reads = self.compiler.reads
         self.explainer = Explainer(self.compiler)
         self.checks: list[CompiledCheck] = []
+        self.thresholds: list[CompiledThreshold] = []
         self._rubrics = [
             (_glob_matcher(rubric.globs), self._block(rubric, rubric.body)) for rubric in program.rubrics
         ]
 
-    def apply(self, episode: Episode) -> list[AppliedCheck]:
+    def apply(self, episode: Episode) -> Expansion:
         """The checks of every rubric that matches the episode's task, with `for` and `if` expanded."""
-        frame, applied = self.compiler.frame(episode), _Expansion()
+        frame, applied = self.compiler.frame(episode), Expansion()
         task_id = episode.record["task_id"]
         for applies, expand in self._rubrics:
             if applies(task_id):
@@ -97,8 +128,10 @@ class Rulebook:
                     parts.append(self._loop(rubric, node))
                 case ast.Branch():
                     parts.append(self._branch(rubric, node))
+                case ast.PassIf():
+                    parts.append(self._threshold(rubric, node))
 
-        def expand(frame: Frame, applied: _Expansion) -> None:
+        def expand(frame: Frame, applied: Expansion) -> None:
             for part in parts:
                 part(frame, applied)
 
@@ -110,18 +143,62 @@ class Rulebook:
             rubric,
             node,
             self.compiler.text(node.name),
-            self.compiler.truth(node.expression),
+            (self.compiler.truth if node.role == "required" else self.compiler.credit)(node.expression),
             top.function.text if isinstance(top, ast.Call) else "expression",
             node.expression in self.program.semantic,
+            node.weight if isinstance(node.weight, int | float) else None,
+            node.bucket if isinstance(node.bucket, str) else None,
         )
         self.checks.append(check)
+        weight, bucket = node.weight, node.bucket
+        if not (isinstance(weight, int | float) and isinstance(bucket, str | None)):
+            return self._check_from_facts(check)
 
-        def expand(frame: Frame, applied: _Expansion) -> None:
+        def expand(frame: Frame, applied: Expansion) -> None:
             name = check.name(frame)
             if isinstance(name, Unknown):
-                applied.append(AppliedCheck(check, node.template, frame, name))
+                applied.append(AppliedCheck(check, node.template, frame, name, weight, bucket))
             else:
-                applied.append(AppliedCheck(check, name, frame))
+                applied.append(AppliedCheck(check, name, frame, None, weight, bucket))
+
+        return expand
+
+    def _check_from_facts(self, check: CompiledCheck) -> _Expand:
+        node = check.node
+        read_weight = (
+            None
+            if isinstance(node.weight, int | float)
+            else weight_reader(self.compiler, node.weight, node.role)
+        )
+        read_bucket = None if isinstance(node.bucket, str | None) else self.compiler.text(node.bucket)
+
+        def expand(frame: Frame, applied: Expansion) -> None:
+            name = check.name(frame)
+            weight = read_weight(frame) if read_weight else check.weight or 0
+            bucket = read_bucket(frame) if read_bucket else check.bucket
+            faults = (as_fault(part) for part in (name, weight, bucket) if isinstance(part, Unknown))
+            applied.append(
+                AppliedCheck(
+                    check,
+                    node.template if isinstance(name, Unknown) else name,
+                    frame,
+                    next(faults, None),
+                    0 if isinstance(weight, Unknown) else weight,
+                    (bucket.strip() or None) if isinstance(bucket, str) else None,
+                    isinstance(weight, Unknown),
+                )
+            )
+
+        return expand
+
+    def _threshold(self, rubric: ast.RubricBlock, node: ast.PassIf) -> _Expand:
+        has_scored = any(isinstance(each, ast.Check) and each.role == "scored" for each in ast.walk(rubric))
+        rule = f"score {node.operator} {written(node.threshold)}"
+        self.thresholds.append(threshold := CompiledThreshold(rubric, node, rule, has_scored))
+        minimum = threshold_reader(self.compiler, node.threshold)
+
+        def expand(frame: Frame, applied: Expansion) -> None:
+            applied.thresholds += (AppliedThreshold(threshold, minimum(frame)),)
 
         return expand
 
@@ -131,11 +208,11 @@ class Rulebook:
         body, inside = self._block(rubric, node.body), self.checks[first:]
         lets = [self.compiler.let_slot(inner) for inner in ast.walk(node) if isinstance(inner, ast.Let)]
 
-        def expand(frame: Frame, applied: _Expansion) -> None:
+        def expand(frame: Frame, applied: Expansion) -> None:
             members = collection(frame)
             for member in [Member(None, doubt=members)] if isinstance(members, Unknown) else members:
                 if member.doubt is not None:
-                    applied += _with_fault(inside, frame, member.doubt)
+                    applied += _with_fault(inside, frame, member.doubt, inside)
                 else:
                     inner = frame.fork()
                     bind(inner, member)
@@ -152,23 +229,41 @@ class Rulebook:
         return expand
 
     def _branch(self, rubric: ast.RubricBlock, node: ast.Branch) -> _Expand:
-        first = len(self.checks)
+        first, first_threshold = len(self.checks), len(self.thresholds)
         condition = self.compiler.truth(node.condition)
         body, otherwise = self._block(rubric, node.body), self._block(rubric, node.otherwise)
-        inside = self.checks[first:]
+        inside, thresholds = self.checks[first:], self.thresholds[first_threshold:]
+        loops = (each for each in ast.walk(node) if isinstance(each, ast.Loop))
+        in_loops = {each for loop in loops for each in ast.walk(loop)}
+        repeated = {check for check in inside if check.node in in_loops}
 
-        def expand(frame: Frame, applied: _Expansion) -> None:
+        def expand(frame: Frame, applied: Expansion) -> None:
             truth = condition(frame)
             if isinstance(truth, Unknown):
-                applied += _with_fault(inside, frame, truth)
+                applied += _with_fault(inside, frame, truth, repeated)
+                applied.thresholds += tuple(AppliedThreshold(each, as_fault(truth)) for each in thresholds)
             else:
                 (body if truth else otherwise)(frame, applied)
 
         return expand
 
 
-def _with_fault(checks: list[CompiledCheck], frame: Frame, fault: Unknown) -> list[AppliedCheck]:
-    return [AppliedCheck(check, check.node.template, frame, fault) for check in checks]
+def _with_fault(
+    checks: list[CompiledCheck], frame: Frame, fault: Unknown, repeated: Container[CompiledCheck]
+) -> list[AppliedCheck]:
+    """One entry for each check of a block that cannot be expanded. The `repeated` ones are in a loop."""
+    return [
+        AppliedCheck(
+            check,
+            check.node.template,
+            frame,
+            as_fault(fault) if check.weight is None else fault,
+            check.weight or 0,
+            check.bucket,
+            check.weight is None or (check.weight != 0 and check in repeated),
+        )
+        for check in checks
+    ]
 
 
 def _glob_matcher(globs: list[str]) -> Callable[[str], object]:

@@ -49,6 +49,37 @@ class CheckRecord(msgspec.Struct, kw_only=True, omit_defaults=True):
         bool,
         described("`--skip-failed` left the check undecided. Its status is `error`, but it is no fault."),
     ] = False
+    value: Annotated[
+        float | None,
+        msgspec.Meta(
+            ge=0, le=1, description="A numeric check's number. In doubt, it is the worst case for the agent."
+        ),
+    ] = None
+    value_range: Annotated[
+        list[float] | None,
+        described("The lowest and highest that `value` could be, if an error leaves it in doubt."),
+    ] = None
+    weight_unknown: Annotated[
+        bool,
+        described(
+            "The weight could not be read, and `weight` is 0; or a `for` could not be expanded, and the "
+            "record stands for any number of checks."
+        ),
+    ] = False
+
+
+class ThresholdRecord(msgspec.Struct, kw_only=True):
+    """The outcome of one `pass if` in one episode."""
+
+    rubric: str
+    at: Annotated[str, described("The statement's file and line.")] = ""
+    rule: Annotated[str, described("The condition as written, such as `score >= 0.7`.")] = ""
+    operator: str = ">="
+    minimum: Annotated[float | None, described("The number that the score is compared with.")] = None
+    score: Annotated[float, described("The score of this rubric's own checks.")] = 0.0
+    status: Status
+    code: Annotated[str | None, described("Why the status is `fail` or `error`.")] = None
+    reason: str = ""
 
 
 class ResultRecord(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -68,6 +99,9 @@ class ResultRecord(msgspec.Struct, kw_only=True, omit_defaults=True):
     )
     status: Status
     score: Annotated[float, msgspec.Meta(ge=0, le=1)]
+    raw_score: Annotated[
+        float, described("The score before it is held to 0…1. Where the key is absent, the checks give it.")
+    ] = always_written(0.0)
     empty: bool = always_written(False)
     stop_reason: str | None = always_written(None)
     error: Annotated[str | None, described("The run's own failure, or why it could not be graded.")] = (
@@ -87,6 +121,7 @@ class ResultRecord(msgspec.Struct, kw_only=True, omit_defaults=True):
         always_written(None)
     )
     checks: list[CheckRecord] = always_written([])
+    thresholds: Annotated[list[ThresholdRecord], described("One for each `pass if` that applies.")] = []
     partial: Annotated[
         bool, described("`--only` left checks out, so the status and the score are not the whole rubric's.")
     ] = False

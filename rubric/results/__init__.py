@@ -3,6 +3,7 @@
 - `writing.encode_result`: a result as a redacted line of JSON; `hiding` hides what has no pattern.
 - `reading.read_results`: the validated results of a file.
 - `model.Result` and `model.CheckResult`: the public pydantic models.
+- `credit.raw_score` and `thresholds.decide`: the score of check records, and the outcome of `pass if`.
 - `explaining.explain`: the text of `rubric explain`; `feedback.feedback`: text for the agent.
 - `junit.open_junit`: JUnit XML.
 - `schemas.schema_of`: the JSON Schemas of episodes, results and votes files.

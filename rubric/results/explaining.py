@@ -2,10 +2,12 @@
 
 from rubric import __version__
 from rubric.model.judgement import JudgementRecord, StoredPassage
-from rubric.model.result import CheckRecord, ResultRecord
+from rubric.model.result import CheckRecord, ResultRecord, ThresholdRecord
+from rubric.results.thresholds import lost_credit, points_lost
 from rubric.support.display import one_line, plural, printable
 
 _MAX_NOTE_LENGTH = 600
+_MAX_LOSSES = 20
 
 
 def explain(result: ResultRecord) -> str:
@@ -19,9 +21,38 @@ def explain(result: ResultRecord) -> str:
     ]
     if skipped := sum(check.skipped for check in result.checks):
         head.append(f"   = {plural(skipped, 'check')} skipped, so the score is a lower bound")
+    if result.raw_score < 0:
+        head.append(f"   = penalties take the raw score to {result.raw_score:.2f}")
     if result.error:
         head.append(f"   = error: {one_line(result.error, 600)}")
-    return "\n\n".join(["\n".join(head), *(explain_check(check, result.id) for check in result.checks)])
+    thresholds = (explain_threshold(threshold, result) for threshold in result.thresholds)
+    checks = (explain_check(check, result.id) for check in result.checks)
+    return "\n\n".join(["\n".join(head), *thresholds, *checks])
+
+
+def explain_threshold(threshold: ThresholdRecord, result: ResultRecord) -> str:
+    """The outcome of a `pass if` and, unless it passed, the checks that lost credit."""
+    losses = [] if threshold.status == "pass" else lost_credit(result, threshold)
+    notes: list[tuple[str, str | None]] = [("reason", threshold.reason)]
+    notes += [("lost", describe_loss(check)) for check in losses[:_MAX_LOSSES]]
+    if rest := losses[_MAX_LOSSES:]:
+        notes.append(("lost", f"{sum(map(points_lost, rest)):g} on {plural(len(rest), 'more check')}"))
+    rule, episode_id = one_line(threshold.rule, 200), one_line(result.id, 200)
+    lines = [
+        f"{threshold.status}: `pass if {rule}` in episode `{episode_id}`",
+        f"  --> {one_line(threshold.at, 300)}",
+    ]
+    return "\n".join(lines + _note_lines(notes))
+
+
+def describe_loss(check: CheckRecord) -> str:
+    name = f'"{one_line(check.name, 200)}"'
+    if check.weight_unknown:
+        return f"an unknown weight on {name}"
+    doubt = " (skipped)" if check.skipped else " (in error)" if check.status == "error" else ""
+    if check.weight < 0:
+        return f"{points_lost(check):g} to the penalty {name}{doubt}"
+    return f"{points_lost(check):g} of {check.weight:g} on {name}{doubt}"
 
 
 def explain_check(check: CheckRecord, episode_id: str) -> str:
@@ -44,12 +75,25 @@ def explain_check(check: CheckRecord, episode_id: str) -> str:
     notes += [("closest", None if check.judgements else check.closest)]
     notes += [("found", excerpt) for excerpt in check.found if not check.judgements]
     notes += [("steps", ", ".join(map(str, check.steps)))]
-    if check.charged is not None:
-        notes.append(("penalty", f"{check.weight} was {'' if check.charged else 'not '}charged"))
+    notes.append(_credit_note(check))
     for judgement in check.judgements:
         notes += _judgement_notes(judgement)
-    lines += [f"   = {name + ':':<9} {one_line(text, _MAX_NOTE_LENGTH)}" for name, text in notes if text]
-    return "\n".join(lines)
+    return "\n".join(lines + _note_lines(notes))
+
+
+def _note_lines(notes: list[tuple[str, str | None]]) -> list[str]:
+    return [f"   = {name + ':':<9} {one_line(text, _MAX_NOTE_LENGTH)}" for name, text in notes if text]
+
+
+def _credit_note(check: CheckRecord) -> tuple[str, str | None]:
+    if check.value is None:
+        charge = f"{check.weight} was {'' if check.charged else 'not '}charged"
+        return "penalty", None if check.charged is None else charge
+    value = " to ".join(f"{number:g}" for number in check.value_range or [check.value])
+    if check.role == "diagnostic":
+        return "value", value
+    outcome = "was charged" if check.weight < 0 else "was earned"
+    return "value", f"{value}, so {check.weight * check.value + 0:g} of {check.weight:g} {outcome}"
 
 
 def bare_reason(check: CheckRecord) -> str:

@@ -13,11 +13,11 @@ _HINTS = {
     "outside_window": "not within the time allowed",
     "out_of_order": "not in the right order",
 }
-_HEADINGS = ("Not met", "Penalised", "Could not be checked", "Met")
+_HEADINGS = ("Not met", "Partly met", "Penalised", "Could not be checked", "Met")
 
 
 def feedback(result: ResultRecord, details: bool = False) -> str:
-    """The outcomes of visible, non-diagnostic checks. Status and score would reveal hidden checks.
+    """The outcomes of visible, non-diagnostic checks. Status, score and thresholds reveal hidden ones.
 
     A name's filled-in parts may be expected values, so they are shown only with `details`, as are reasons.
     """
@@ -38,7 +38,7 @@ def _heading(check: CheckRecord) -> str | None:
         return "Could not be checked"
     if check.weight < 0:
         return "Penalised" if check.charged else None
-    return "Met" if check.status == "pass" else "Not met"
+    return "Met" if check.status == "pass" else "Partly met" if check.value else "Not met"
 
 
 def _without_values(check: CheckRecord) -> str:

@@ -10,6 +10,8 @@ def hide_in_result(result: ResultRecord, secrets: Secrets) -> None:
     hide = secrets.hide
     result.error = result.error and hide(result.error)
     result.meta, result.task = secrets.hide_in(result.meta), secrets.hide_in(result.task)
+    for threshold in result.thresholds:
+        threshold.reason = hide(threshold.reason)
     for check in result.checks:
         if check.name != check.template:
             check.name = hide(check.name)

@@ -9,8 +9,9 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Literal
 
-from rubric.results.explaining import explain
-from rubric.results.model import Result
+from rubric.results.explaining import describe_loss, explain
+from rubric.results.model import CheckResult, Result
+from rubric.results.thresholds import lost_credit
 from rubric.support import jsontext
 from rubric.support.display import one_line, printable
 from rubric.support.files import replacing
@@ -19,6 +20,7 @@ CaseStatus = Literal["pass", "fail", "error", "skip"]
 
 _ELEMENTS = {"fail": "failure", "error": "error", "skip": "skipped"}
 _MAX_BYTES_IN_MEMORY = 2**22
+_MAX_LOSSES = 3
 
 
 class JunitWriter:
@@ -44,12 +46,7 @@ class JunitWriter:
         """One case for each line of a results file, grouped by model."""
         for line in filter(bytes.strip, lines.split(b"\n")):
             result = Result.model_validate(jsontext.loads(line))
-            # A check that is not required may be in error in an episode that passes.
-            shown = [
-                c
-                for c in result.checks
-                if (c.status == "error" and not c.skipped) or (c.status == "fail" and c.role == "required")
-            ]
+            shown = _checks_to_show(result)
             details = ""
             if shown or not result.passed:
                 details = explain(result.model_copy(update={"checks": shown}))
@@ -59,10 +56,28 @@ class JunitWriter:
             self.add_case(result.model, name, result.status, summary(result), details)
 
 
+def _checks_to_show(result: Result) -> list[CheckResult]:
+    """A check that is not required may be in error in an episode that passes, or cost a threshold."""
+    missed = (threshold for threshold in result.thresholds if threshold.status != "pass")
+    costly = {id(check) for threshold in missed for check in lost_credit(result, threshold)}
+    return [
+        c
+        for c in result.checks
+        if id(c) in costly
+        or (c.status == "error" and not c.skipped)
+        or (c.status == "fail" and c.role == "required")
+    ]
+
+
 def summary(result: Result) -> str:
     """One line on why an episode did not pass."""
     deciding = (c for c in result.checks if c.role == "required" and c.status == result.status != "pass")
-    return one_line("; ".join(f"{c.name}: {c.reason}" for c in deciding) or result.error or "", 500)
+    reasons = [f"{c.name}: {c.reason}" for c in deciding]
+    for threshold in result.thresholds:
+        if threshold.status == result.status != "pass":
+            losses = ", ".join(map(describe_loss, lost_credit(result, threshold)[:_MAX_LOSSES]))
+            reasons.append(f"{threshold.rubric}: {threshold.reason}" + f"; lost {losses}" * bool(losses))
+    return one_line("; ".join(reasons) or result.error or "", 500)
 
 
 @contextmanager

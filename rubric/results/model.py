@@ -5,14 +5,15 @@ validated by the models here.
 """
 
 from types import GenericAlias
-from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Self, get_args, get_origin
 
 import msgspec
-from pydantic import BaseModel, ConfigDict, Field, create_model, field_validator
+from pydantic import BaseModel, ConfigDict, Field, create_model, field_validator, model_validator
 
 from rubric.model.judgement import JudgementRecord, StoredPassage
-from rubric.model.result import CheckRecord, ResultRecord
+from rubric.model.result import CheckRecord, ResultRecord, ThresholdRecord
 from rubric.model.vote import Vote
+from rubric.results.credit import raw_score
 from rubric.results.explaining import explain
 from rubric.results.feedback import feedback
 
@@ -38,6 +39,7 @@ def _derive(name: str, record: type[msgspec.Struct], **list_items: type[BaseMode
 
 
 VoteModel = _derive("VoteModel", Vote)
+ThresholdModel = _derive("ThresholdModel", ThresholdRecord)
 PassageModel = _derive("PassageModel", StoredPassage)
 JudgementModel = _derive(
     "JudgementModel", JudgementRecord, votes=VoteModel, evidence=PassageModel, context=PassageModel
@@ -52,7 +54,7 @@ if TYPE_CHECKING:
 
 else:
     CheckResult = _derive("CheckResult", CheckRecord, judgements=JudgementModel)
-    _ResultFields = _derive("_ResultFields", ResultRecord, checks=CheckResult)
+    _ResultFields = _derive("_ResultFields", ResultRecord, checks=CheckResult, thresholds=ThresholdModel)
 
 
 class Result(_ResultFields):
@@ -62,6 +64,15 @@ class Result(_ResultFields):
     @classmethod
     def _default_trial(cls, trial: object) -> object:
         return 0 if trial is None else trial
+
+    @model_validator(mode="after")
+    def _derive_raw_score(self) -> Self:
+        """Earlier releases did not write it. It stays unset, so that `to_dict` gives what was stored."""
+        if "raw_score" not in self.model_fields_set:
+            is_ungraded = self.code == "no_required_check"
+            below_zero = 0.0 if self.score or is_ungraded else min(0.0, raw_score(self.checks, passed=False))
+            self.__dict__["raw_score"] = self.score + below_zero
+        return self
 
     @property
     def passed(self) -> bool:

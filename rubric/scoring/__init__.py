@@ -1,6 +1,8 @@
 """Turns compiled checks, episodes and a judge's verdicts into results.
 
 - `grading.Grader`: grades one episode; `checks.CheckGrading` grades one check of it
+- `verdict.episode_verdict`: the status and the score, from the records of checks and thresholds
+- `gates.Gates`: what `--fail-under` and its relatives ask of a run
 - `job.open_job`: loads the rubrics, and gives the `Job` that grades a shard in any process
 - `local_runner`: runs a job in this process, or in a process pool
 - `run.Run`: merges the workers' batches, asks the live judge, and writes results in input order

@@ -4,18 +4,20 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from rubric.evaluation.closures.single_values import Credit
 from rubric.evaluation.descriptions import describe
 from rubric.evaluation.explain import Explainer
 from rubric.evaluation.frame import Answers, ClosureState
 from rubric.evaluation.function import Explanation
 from rubric.evaluation.redaction import truncate
 from rubric.evaluation.rulebook import AppliedCheck, CompiledCheck
-from rubric.evaluation.values import Member, Truth, step_of
+from rubric.evaluation.values import Member, NumberRange, step_of
 from rubric.judging.counting import BATCH_PENDING
 from rubric.model.judgement import Judgement
 from rubric.model.question import Question
 from rubric.model.result import CheckRecord, Status
 from rubric.model.unknown import Unknown
+from rubric.support.rationals import exact
 
 _EMPTY = Unknown("empty_episode", "the episode is empty: it has no call, no reply and no effect")
 _SKIPPED = Unknown("skipped", "the judge was not asked, since the episode had failed a required check")
@@ -36,7 +38,7 @@ class CheckGrading:
         self.answers: Answers = {}
         self.questions: tuple[Question, ...] = ()
         self.witnesses: list[Member] = []
-        self.outcome: Truth
+        self.outcome: Credit
         if applied.frame.episode.empty:
             self.outcome = _EMPTY
         elif applied.fault is not None:
@@ -63,10 +65,18 @@ class CheckGrading:
     @property
     def status(self) -> Status:
         """`error` while a question is open."""
-        outcome = self.outcome
+        outcome = self.outcome.doubt if type(self.outcome) is NumberRange else self.outcome
         if isinstance(outcome, Unknown):
             return "error" if self.questions or (outcome.is_fault and outcome is not _EMPTY) else "fail"
-        return "pass" if outcome else "fail"
+        return "pass" if outcome == 1 else "fail"
+
+    @property
+    def value(self) -> float:
+        """What the weight is multiplied by. In doubt, it is the worst case for the agent."""
+        outcome, is_penalty = self.outcome, self.applied.weight < 0
+        if isinstance(outcome, NumberRange):
+            return _rounded(outcome.high if is_penalty else outcome.low)
+        return float(is_penalty if isinstance(outcome, Unknown) else outcome)
 
     def skip(self) -> None:
         """Leave the open questions unasked."""
@@ -85,14 +95,27 @@ class CheckGrading:
         frame.answers, frame.witnesses = self.answers, []
         outcome = self.outcome = self.applied.check.evaluate(frame)
         self.witnesses = frame.witnesses
+        if isinstance(outcome, NumberRange):
+            if outcome.low == outcome.high:
+                self.outcome = _rounded(outcome.low)
+            else:
+                outcome = outcome.doubt
+        elif type(outcome) is float:
+            self.outcome = _rounded(outcome)
         self.questions = outcome.pending if type(outcome) is Unknown else ()
 
     def record(self, explainer: Explainer, fixed: CheckRecord) -> CheckRecord:
         """The finished check's record. `fixed` is its `blank_record`."""
-        outcome, node = self.outcome, self.applied.check.node
-        record = replace(fixed, name=self.applied.name)
+        outcome, applied = self.outcome, self.applied
+        record = replace(fixed, name=applied.name)
+        record.weight, record.bucket = applied.weight, applied.bucket
+        record.weight_unknown = applied.weight_unknown
         if outcome is True:
             self._record_pass(record)
+        elif outcome is False:
+            self._record_failure(record, explainer)
+        elif not isinstance(outcome, Unknown):
+            self._record_number(record, explainer)
         elif outcome is _SKIPPED:
             record.code, record.reason, record.skipped = _SKIPPED.code, _SKIPPED.reason, True
         elif outcome is _DEFERRED:
@@ -102,9 +125,18 @@ class CheckGrading:
         if self.answers:
             record.judge_invoked = True
             record.judgements = [judgement.record for judgement in self.answers.values()]
-        if node.weight < 0:
-            record.charged = outcome is not False
+        if applied.weight < 0:
+            record.charged = self.value > 0
         return record
+
+    def _record_number(self, record: CheckRecord, explainer: Explainer) -> None:
+        record.value = self.value
+        if self.status == "pass":
+            self._record_pass(record)
+            return
+        self._record_failure(record, explainer)
+        if isinstance(self.outcome, NumberRange) and self.status == "error":
+            record.value_range = [_rounded(self.outcome.low), _rounded(self.outcome.high)]
 
     def _record_pass(self, record: CheckRecord) -> None:
         by_event = {member.event: member for member in self.witnesses if member.event is not None}
@@ -123,12 +155,12 @@ class CheckGrading:
         return "; ".join(reasons[-_MAX_REASONS:])
 
     def _record_failure(self, record: CheckRecord, explainer: Explainer) -> None:
-        outcome, frame = self.outcome, self.applied.frame
+        outcome, frame, expression = self.outcome, self.applied.frame, self.applied.check.node.expression
         frame.answers, frame.witnesses = self.answers, []
         if outcome is _EMPTY:
             why = Explanation(_EMPTY.code, _EMPTY.reason)
         else:
-            why = explainer.explain(self.applied.check.node.expression, outcome, frame)
+            why = explainer.why_partial(expression, outcome, frame)
         record.status = self.status
         details = [
             f"{word} {text}" for word, text in (("expected", why.expected), ("closest", why.closest)) if text
@@ -136,6 +168,11 @@ class CheckGrading:
         record.code, record.reason = why.code, "; ".join([why.reason, *details])
         record.steps = _steps([*why.involved, why.nearest] if why.nearest else why.involved)
         record.expected, record.closest = why.expected, why.closest
+
+
+def _rounded(value: float) -> float:
+    """Without the error of float arithmetic, so that ten tenths are full credit."""
+    return float(exact(value))
 
 
 def _steps(members: Sequence[Member]) -> list[float]:
@@ -153,9 +190,7 @@ def blank_record(check: CompiledCheck) -> CheckRecord:
         at=node.span.at,
         role=node.role,
         hidden=node.hidden,
-        bucket=node.bucket,
         condition=check.condition,
-        weight=node.weight,
         status="error",
         expression=truncate(node.expression.span.dedented, _EXPRESSION_LENGTH),
         semantic=check.semantic,

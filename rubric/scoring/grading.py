@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 from rubric import __version__
-from rubric.evaluation.rulebook import CompiledCheck, Rulebook, TooManyChecks
+from rubric.evaluation.rulebook import AppliedThreshold, CompiledCheck, Rulebook, TooManyChecks
 from rubric.judging.judgement import with_secrets
 from rubric.model.episode import Episode, UnreadableRow
 from rubric.model.judgement import JudgeProtocol
 from rubric.model.question import Question
-from rubric.model.result import CheckRecord, ResultRecord, Status
+from rubric.model.result import CheckRecord, ResultRecord
 from rubric.results.hiding import hide_in_result
 from rubric.scoring.checks import CheckGrading, blank_record
+from rubric.scoring.verdict import EpisodeVerdict, episode_verdict, threshold_record
 from rubric.support.jsontext import Json
 from rubric.support.secrets.hiding import NO_SECRETS, Secrets
 from rubric.transcripts.episode_hash import episode_hash
@@ -22,15 +22,10 @@ _MAX_FACT_LENGTH = 200
 _MAX_FACT_ITEMS = 50
 
 
-class _GradingError(NamedTuple):
-    """Why an episode cannot be graded at all."""
-
-    code: str
-    message: str
-
-
 class Grader:
     """Grades episodes with all of a rulebook's checks, or with those in `only`.
+
+    A `pass if` is applied only if `only` leaves all of its rubric's score in.
 
     With `skip_failed`, the judge is asked nothing more about an episode once it has failed a required check.
     """
@@ -44,6 +39,9 @@ class Grader:
         self.blank_records = {
             check: blank_record(check) for check in (rulebook.checks if only is None else only)
         }
+        left_out = (check for check in rulebook.checks if check not in self.blank_records)
+        incomplete = {check.rubric for check in left_out if check.node.role != "diagnostic"}
+        self.thresholds = {each for each in rulebook.thresholds if each.rubric not in incomplete}
         self.needs_judge = any(check.semantic for check in self.blank_records)
 
     def start(self, episode: Episode | UnreadableRow) -> "Grading":
@@ -62,8 +60,9 @@ class Grading:
         self._grader = grader
         self._episode = episode
         self._judge: JudgeProtocol | None = None
-        self._error: _GradingError | None = None
+        self._error: EpisodeVerdict | None = None
         self.checks: list[CheckGrading] = []
+        self.thresholds: list[AppliedThreshold] = []
         # Under `skip_failed`, the required checks that have not had their turn, with the next one last.
         self._required: list[CheckGrading] = []
         if isinstance(episode, UnreadableRow):
@@ -71,9 +70,11 @@ class Grading:
         try:
             applied = grader.rulebook.apply(episode)
         except TooManyChecks as error:
-            self._error = _GradingError("too_many_checks", str(error))
+            self._error = EpisodeVerdict("error", code="too_many_checks", message=str(error))
         else:
             self.checks = [CheckGrading(each) for each in applied if each.check in grader.blank_records]
+            if applied.thresholds:
+                self.thresholds = [each for each in applied.thresholds if each.threshold in grader.thresholds]
         if grader.skip_failed:
             self._required = [check for check in reversed(self.checks) if check.is_required]
             if any(check.status == "fail" for check in self._required):
@@ -148,11 +149,16 @@ class Grading:
         explainer, blanks = grader.rulebook.explainer, grader.blank_records
         checks = [check.record(explainer, blanks[check.applied.check]) for check in self.checks]
         record = episode.record
+        thresholds = [
+            threshold_record(each, self._own_records(each, checks), episode.empty) for each in self.thresholds
+        ]
         deciding = [check for check in checks if check.role == "required"]
-        if grader.partial and not deciding:
+        if grader.partial and not deciding and not thresholds:
             deciding = checks
-        error = self._error or (None if deciding else _no_required_check(record["task_id"]))
-        status, code = ("error", error.code) if error else _status(deciding, record["error"])
+        if deciding or thresholds:
+            verdict = episode_verdict(checks, deciding, thresholds, record["error"])
+        else:
+            verdict = self._error or _no_required_check(record["task_id"])
         result = ResultRecord(
             format=1,
             engine=__version__,
@@ -161,12 +167,13 @@ class Grading:
             model=record["model"],
             trial=record["trial"],
             source=episode.source,
-            status=status,
-            score=0.0 if error else _score(checks, status),
+            status=verdict.status,
+            score=min(1.0, max(0.0, verdict.raw_score)),
+            raw_score=verdict.raw_score,
             empty=episode.empty,
             stop_reason=record["stop_reason"],
-            error=record["error"] or (error.message if error else None),
-            code=code,
+            error=record["error"] or verdict.message,
+            code=verdict.code,
             meta=record["meta"],
             task={name: value for name, value in record["task"].items() if _is_short(value)},
             tool_calls=_calls_by_tool(episode),
@@ -174,11 +181,19 @@ class Grading:
             rubric_hash=grader.rulebook.fingerprint,
             judge_hash=self._judge.fingerprint if self._judge else None,
             checks=checks,
+            thresholds=thresholds,
             partial=grader.partial,
         )
         if self._secrets:
             hide_in_result(result, self._secrets)
+            for check, check_record in zip(self.checks, checks, strict=True):
+                if check_record.bucket and check.applied.check.bucket is None:
+                    check_record.bucket = self._secrets.hide(check_record.bucket)
         return result
+
+    def _own_records(self, applied: AppliedThreshold, records: list[CheckRecord]) -> list[CheckRecord]:
+        pairs = zip(self.checks, records, strict=True)
+        return [record for check, record in pairs if check.applied.check.rubric is applied.threshold.rubric]
 
 
 def _unreadable_result(row: UnreadableRow, grader: Grader) -> ResultRecord:
@@ -198,33 +213,9 @@ def _unreadable_result(row: UnreadableRow, grader: Grader) -> ResultRecord:
     )
 
 
-def _no_required_check(task_id: str) -> _GradingError:
-    return _GradingError("no_required_check", f"no required check applies to task `{task_id}`")
-
-
-def _status(required: list[CheckRecord], run_error: str | None) -> tuple[Status, str | None]:
-    statuses = {check.status for check in required}
-    if "fail" in statuses:
-        return "fail", None
-    if run_error is not None:
-        return "error", "run_error"
-    return ("error", "check_error") if "error" in statuses else ("pass", None)
-
-
-def _score(checks: list[CheckRecord], status: Status) -> float:
-    possible = earned = 0.0
-    for check in checks:
-        weight = check.weight
-        if check.role == "diagnostic":
-            continue
-        if weight < 0:
-            earned += weight * bool(check.charged)
-        else:
-            possible += weight
-            earned += weight * (check.status == "pass")
-    if not possible:
-        return float(status == "pass" and earned == 0)
-    return min(1.0, max(0.0, earned / possible))
+def _no_required_check(task_id: str) -> EpisodeVerdict:
+    message = f"no required check applies to task `{task_id}`"
+    return EpisodeVerdict("error", code="no_required_check", message=message)
 
 
 def _is_short(value: Json) -> bool:

@@ -10,21 +10,27 @@ class StatusCounts(TypedDict):
     pass_rate: float
 
 
-class ModelCounts(StatusCounts):
+class MeanScores(TypedDict):
+    mean_score: float
+    mean_raw_score: float
+
+
+class ModelCounts(StatusCounts, MeanScores):
     model: str
     episodes: int
-    mean_score: float
 
 
 class CheckCounts(StatusCounts):
     at: str
     rubric: str
     name: str
-    # The check's role, or `penalty` if its weight is negative.
+    # The check's role, `penalty` if its weight is negative, or `threshold` for a `pass if`.
     role: str
     applied: int
     # These are among `applied`, and not in `pass_rate`.
     skipped: int
+    # For a numeric check, the mean share of its weight that it earned or, as a penalty, did not cost.
+    mean_credit: float | None
 
 
 class FaultCount(TypedDict):
@@ -33,10 +39,11 @@ class FaultCount(TypedDict):
     example: str
 
 
-class RunSummary(StatusCounts):
+class RunSummary(StatusCounts, MeanScores):
     """Models are sorted by pass rate, checks by file and line, and faults by count."""
 
     episodes: int
     models: list[ModelCounts]
     checks: list[CheckCounts]
+    thresholds: list[CheckCounts]
     faults: list[FaultCount]

@@ -11,21 +11,29 @@ _MAX_FAULTS = 8
 
 def summary_tables(summary: RunSummary) -> str:
     """One table of the models, and one of the checks."""
+    has_raw = any(row["mean_raw_score"] != row["mean_score"] for row in summary["models"])
     models = [
         [row["model"], str(row["episodes"]), *_count_cells(row), f"{row['mean_score']:.3f}"]
+        + [f"{row['mean_raw_score']:.3f}"] * has_raw
         for row in summary["models"]
     ]
-    checks = summary["checks"]
+    checks = summary["checks"] + summary["thresholds"]
     several_rubrics = len({row["rubric"] for row in checks}) > 1
     has_skipped = any(row["skipped"] for row in checks)
+    has_credit = any(row["mean_credit"] is not None for row in checks)
     rows = [
         [f"{row['rubric']}: " * several_rubrics + row["name"], row["role"], *_count_cells(row)]
+        + ["" if row["mean_credit"] is None else f"{row['mean_credit']:.3f}"] * has_credit
         + [str(row["skipped"])] * has_skipped
         for row in checks
     ]
-    tables = [_truncated_table(["model", "episodes", *_COUNT_COLUMNS, "mean score"], models)]
+    header = ["model", "episodes", *_COUNT_COLUMNS, "mean score"] + ["mean raw score"] * has_raw
+    tables = [_truncated_table(header, models)]
     if rows:
-        tables.append(_truncated_table(["check", "role", *_COUNT_COLUMNS] + ["skipped"] * has_skipped, rows))
+        header = ["check", "role", *_COUNT_COLUMNS] + ["mean credit"] * has_credit + ["skipped"] * has_skipped
+        tables.append(_truncated_table(header, rows))
+    if has_credit:
+        tables[-1] += "\n(a numeric check passes only at 1; its credit is the share earned, or not charged)"
     if any(row["role"] == "penalty" for row in checks):
         tables[-1] += "\n(a penalty is charged unless its check fails)"
     if has_skipped:

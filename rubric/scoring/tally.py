@@ -1,15 +1,20 @@
 """The running counts behind a run's summary. Their size does not grow with the number of episodes."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from rubric.judging.counting import VOTE_MISSING
 from rubric.judging.usage import Usage
 from rubric.model.result import ResultRecord
-from rubric.scoring.run_summary import CheckCounts, ModelCounts, RunSummary, StatusCounts
+from rubric.results.credit import credit_of
+from rubric.scoring.run_summary import CheckCounts, MeanScores, ModelCounts, RunSummary, StatusCounts
+from rubric.scoring.verdict import THRESHOLD_ERROR, is_broken
 
 # Scores are added as whole numbers, so that their sum does not depend on how the work was divided.
 _SCORE_UNIT = 10**9
+# A mean of such numbers is no further than this from the true one.
+MEAN_ROUNDING = 0.5 / _SCORE_UNIT
 
 
 class CheckKey(NamedTuple):
@@ -27,15 +32,21 @@ class RunTally:
     def __init__(self) -> None:
         self.models: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.checks: dict[CheckKey, Counter[str]] = {}
+        self.thresholds: defaultdict[CheckKey, Counter[str]] = defaultdict(Counter)
         self.faults: Counter[str] = Counter()
         # The questions that a votes file answered, and those that it lacked.
         self.replayed = Usage()
         self._scores: Counter[str] = Counter()
+        self._raw_scores: Counter[str] = Counter()
+        # The credit of numeric records and of penalties. That of the others is their number of passes.
+        self._credit: Counter[tuple[str, ...]] = Counter()
+        self._numeric_passes: Counter[tuple[str, ...]] = Counter()
         self._fault_examples: dict[str, str] = {}
 
     def add(self, result: ResultRecord) -> None:
         self.models[result.model][result.status] += 1
         self._scores[result.model] += round(result.score * _SCORE_UNIT)
+        self._raw_scores[result.model] += round(result.raw_score * _SCORE_UNIT)
         for check in result.checks:
             role = "penalty" if check.weight < 0 else check.role
             # A plain tuple finds the same entry as a `CheckKey`, and is much faster to build.
@@ -47,13 +58,27 @@ class RunTally:
                 statuses["skipped"] += 1
                 continue
             statuses[check.status] += 1
+            if check.value is not None or role == "penalty":
+                self._credit[key] += round(credit_of(check) * _SCORE_UNIT)
+            if check.value is not None:
+                self._numeric_passes[key] += check.status == "pass"
             for judgement in check.judgements:
                 is_missing = any(vote.code == VOTE_MISSING for vote in judgement.votes)
                 self.replayed.missing += is_missing
                 self.replayed.replayed += not is_missing
             if check.status == "error":
                 self._add_fault(check.code or "", f"{result.source}, {check.at}: {check.reason}")
-        if result.code is not None and result.code != "check_error":
+        for threshold in result.thresholds:
+            name = f"pass if {threshold.rule}"
+            self.thresholds[CheckKey(threshold.at, threshold.rubric, name, "threshold")][
+                threshold.status
+            ] += 1
+            # An error that checks caused has been counted with them.
+            if is_broken(threshold) or (
+                threshold.status == "error" and all(check.status != "error" for check in result.checks)
+            ):
+                self._add_fault(threshold.code or "", f"{result.source}, {threshold.at}: {threshold.reason}")
+        if result.code is not None and result.code not in ("check_error", THRESHOLD_ERROR):
             self._add_fault(result.code, f"{result.source}: {result.error}")
 
     def _add_fault(self, code: str, example: str) -> None:
@@ -65,7 +90,12 @@ class RunTally:
             self.models[model].update(statuses)
         for key, statuses in other.checks.items():
             self.checks.setdefault(key, Counter()).update(statuses)
+        for key, statuses in other.thresholds.items():
+            self.thresholds[key].update(statuses)
         self._scores.update(other._scores)
+        self._raw_scores.update(other._raw_scores)
+        self._credit.update(other._credit)
+        self._numeric_passes.update(other._numeric_passes)
         self.faults.update(other.faults)
         self.replayed += other.replayed
         self._fault_examples = other._fault_examples | self._fault_examples
@@ -74,13 +104,31 @@ class RunTally:
     def pass_rate(self) -> float:
         return _status_counts(self._all_episodes())["pass_rate"]
 
+    def mean_scores(self, models: Iterable[str]) -> MeanScores:
+        models = list(models)
+        episodes = sum(self.models[model].total() for model in models) or 1
+        return {
+            "mean_score": sum(self._scores[model] for model in models) / _SCORE_UNIT / episodes,
+            "mean_raw_score": sum(self._raw_scores[model] for model in models) / _SCORE_UNIT / episodes,
+        }
+
+    def credit(self, key: CheckKey) -> float:
+        """The sum of `credit_of` over a check's records."""
+        passes = 0 if key.role == "penalty" else self.checks[key]["pass"] - self._numeric_passes[key]
+        return passes + self._credit[key] / _SCORE_UNIT
+
+    def is_numeric(self, key: CheckKey) -> bool:
+        return key in self._numeric_passes
+
     def summary(self) -> RunSummary:
         episodes = self._all_episodes()
         return {
             "episodes": episodes.total(),
             **_status_counts(episodes),
+            **self.mean_scores(self.models),
             "models": sorted(map(self._model_counts, sorted(self.models)), key=lambda row: -row["pass_rate"]),
-            "checks": [self._check_counts(key) for key in sorted(self.checks, key=_file_and_line)],
+            "checks": self._check_counts(self.checks),
+            "thresholds": self._check_counts(self.thresholds),
             "faults": [
                 {"code": code, "count": count, "example": self._fault_examples[code]}
                 for code, count in self.faults.most_common()
@@ -96,11 +144,14 @@ class RunTally:
             "model": model,
             "episodes": statuses.total(),
             **_status_counts(statuses),
-            "mean_score": self._scores[model] / _SCORE_UNIT / statuses.total(),
+            **self.mean_scores([model]),
         }
 
-    def _check_counts(self, key: CheckKey) -> CheckCounts:
-        statuses = self.checks[key]
+    def _check_counts(self, counts: dict[CheckKey, Counter[str]]) -> list[CheckCounts]:
+        return [self._row(key, counts[key]) for key in sorted(counts, key=_file_and_line)]
+
+    def _row(self, key: CheckKey, statuses: Counter[str]) -> CheckCounts:
+        graded = statuses.total() - statuses["skipped"]
         return {
             "at": key.at,
             "rubric": key.rubric,
@@ -109,6 +160,7 @@ class RunTally:
             "applied": statuses.total(),
             "skipped": statuses["skipped"],
             **_status_counts(statuses),
+            "mean_credit": self.credit(key) / graded if self.is_numeric(key) else None,
         }
 
 
@@ -121,6 +173,6 @@ def _status_counts(statuses: Counter[str]) -> StatusCounts:
     }
 
 
-def _file_and_line(key: CheckKey) -> tuple[str, int]:
+def _file_and_line(key: CheckKey) -> tuple[str, int, bool]:
     file, _, line = key.at.rpartition(":")
-    return file, int(line)
+    return file, int(line), key.role == "penalty"

@@ -41,6 +41,15 @@ def test_the_counts_of_workers_add_up():
 def test_the_summary_as_text():
     summary = summary_from_one_worker_per_row()
     assert total_line(summary) == "4 episodes: 2 pass (50.0%), 1 fail, 1 error"
-    assert summary_tables(summary).splitlines()[1].split() == ["b", "1", "1", "0", "0", "100.0%", "1.000"]
+    assert summary_tables(summary).splitlines()[2].split() == [
+        "a",
+        "3",
+        "1",
+        "1",
+        "1",
+        "33.3%",
+        "0.167",
+        "0.000",
+    ]
     [fault] = fault_lines(summary)
     assert fault.startswith("1 error of kind `unreadable_row`, such as <python>: the row has no")

@@ -1,0 +1,89 @@
+"""What `--fail-under`, `--fail-under-score` and `--fail-under-check` ask of a run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rubric.scoring.grading import Grader
+from rubric.scoring.tally import MEAN_ROUNDING, RunTally
+from rubric.support.display import one_line
+from rubric.support.errors import RubricError, suggest
+
+
+class CheckGate(NamedTuple):
+    """A minimum for the checks of one name as written, which may be given as `RUBRIC: NAME`."""
+
+    name: str
+    minimum: float
+
+    @classmethod
+    def parse(cls, text: str) -> "CheckGate":
+        name, _, number = text.rpartition("=")
+        try:
+            gate = cls(name.strip(), float(number))
+        except ValueError:
+            gate = None
+        if gate is None or not gate.name:
+            raise RubricError(
+                f"`--fail-under-check` takes NAME=RATE, not `{one_line(text)}`", 'for example "is clear=0.8"'
+            )
+        _check_range("--fail-under-check", "rate", gate.minimum)
+        return gate
+
+    def covers(self, rubric: str, name: str) -> bool:
+        return self.name in (name, f"{rubric}: {name}", f"{rubric}/{name}")
+
+    def failure(self, tally: RunTally) -> str | None:
+        keys = [key for key in tally.checks if self.covers(key.rubric, key.name)]
+        if not keys:
+            return f"the check `{one_line(self.name)}` applied to no episode, so it does not meet its gate"
+        mean = sum(map(tally.credit, keys)) / sum(tally.checks[key].total() for key in keys)
+        if mean + MEAN_ROUNDING >= self.minimum:
+            return None
+        if any(map(tally.is_numeric, keys)) or len({key.role == "penalty" for key in keys}) > 1:
+            measure = "mean credit of"
+        else:
+            measure = "rate of avoiding" if keys[0].role == "penalty" else "pass rate of"
+        return f"the {measure} `{one_line(self.name)}`, {mean:.4g}, is under {self.minimum:g}"
+
+
+@dataclass(frozen=True)
+class Gates:
+    pass_rate: float | None = None
+    mean_score: float | None = None
+    checks: tuple[CheckGate, ...] = ()
+
+    def __post_init__(self) -> None:
+        _check_range("--fail-under", "rate", self.pass_rate)
+        _check_range("--fail-under-score", "score", self.mean_score)
+
+    def __bool__(self) -> bool:
+        return self.pass_rate is not None or self.mean_score is not None or bool(self.checks)
+
+    def check_usage(self, grader: Grader) -> None:
+        """Raise `RubricError` for a gate that this grader's results cannot answer."""
+        for flag, minimum in (("--fail-under", self.pass_rate), ("--fail-under-score", self.mean_score)):
+            if grader.partial and minimum is not None:
+                raise RubricError(f"`{flag}` cannot gate a run that leaves checks out", "remove `--only`")
+        checks = grader.rulebook.checks
+        for gate in self.checks:
+            named = [check for check in checks if gate.covers(check.rubric.name, check.node.template)]
+            if not named:
+                hint = suggest(gate.name, [check.node.template for check in checks])
+                raise RubricError(f"`--fail-under-check` names no check: `{one_line(gate.name)}`", hint)
+            if any(check not in grader.blank_records for check in named):
+                raise RubricError(f"`--only` leaves out the gated check `{one_line(gate.name)}`")
+
+    def failures(self, tally: RunTally) -> Iterator[str]:
+        """A message for each gate that the run does not meet."""
+        if self.pass_rate is not None and tally.pass_rate < self.pass_rate:
+            yield f"the pass rate, {tally.pass_rate:.4g}, is under {self.pass_rate:g}"
+        mean = tally.mean_scores(tally.models)["mean_score"]
+        if self.mean_score is not None and mean + MEAN_ROUNDING < self.mean_score:
+            yield f"the mean score, {mean:.4g}, is under {self.mean_score:g}"
+        yield from filter(None, (gate.failure(tally) for gate in self.checks))
+
+
+def _check_range(flag: str, noun: str, minimum: float | None) -> None:
+    if minimum is not None and not 0 <= minimum <= 1:
+        raise RubricError(f"`{flag}` takes a {noun} from 0 to 1, not `{minimum}`", "80% is 0.8")
