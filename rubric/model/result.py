@@ -50,10 +50,7 @@ class CheckRecord(msgspec.Struct, kw_only=True, omit_defaults=True):
         described("`--skip-failed` left the check undecided. Its status is `error`, but it is no fault."),
     ] = False
     value: Annotated[
-        float | None,
-        msgspec.Meta(
-            ge=0, le=1, description="A numeric check's number. In doubt, it is the worst case for the agent."
-        ),
+        float | None, described("A numeric check's number, from 0 to 1. In doubt, the worst for the agent.")
     ] = None
     value_range: Annotated[
         list[float] | None,
