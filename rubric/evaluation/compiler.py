@@ -333,7 +333,7 @@ class Compiler:
             item = judged_loops.without_progress(item)
         # A value that was computed from another stream is not the words of the member's event.
         reads = self.reads.of(body)
-        keeps_event = not reads.streams and reads.variables.issubset(node.targets)
+        keeps_event = not reads.streams and len(node.targets) == 1 and reads.variables.issubset(node.targets)
         return lists.comprehension(*self.loop(node.targets, node.over), item, keeps_event)
 
     def _filter(self, node: ast.Filter) -> MembersClosure:

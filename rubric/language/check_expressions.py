@@ -69,9 +69,8 @@ class ExpressionChecker:
 
     def check(self, node: ast.Expression, scope: Scope) -> tuple[Shape, ExpressionInfo]:
         """Check a statement's top-level expression, and the limits on its size."""
-        self._info = ExpressionInfo(depth=0, size=0)
-        shape = self._visit(node, scope)
-        info = self._info._replace(depth=self._info.depth - 1)
+        self.functions.start_expression()
+        shape, info = self._visit_alone(node, scope)
         if info.depth > limits.NESTING:
             self.report(f"with its `let`s this is over {limits.NESTING} levels deep", node.span, "flatten it")
         elif info.size > limits.EXPRESSION_SIZE:

@@ -40,6 +40,9 @@ class FunctionChecker:
         """Whether a definition is being checked, so that the types of its parameters are not known."""
         return self._defining is not None
 
+    def start_expression(self) -> None:
+        self._copied_nodes = 0
+
     def define(self, node: ast.FunctionDefinition, scope: Scope) -> DefinedFunction:
         """Report the mistakes that the body has whatever its arguments are."""
         mistakes = self._program.mistakes
@@ -112,9 +115,7 @@ class FunctionChecker:
         if depth > limits.NESTING:
             message = f"with its functions written out this is over {limits.NESTING} levels deep"
         elif self._copied_nodes > limits.EXPANDED_SIZE:
-            message = (
-                f"with their functions written out these rubrics have over {limits.EXPANDED_SIZE:,} parts"
-            )
+            message = f"with its functions written out this has over {limits.EXPANDED_SIZE:,} parts"
         else:
             return True
         self._program.mistakes.append(Mistake(message, call.span, "make fewer nested calls"))

@@ -6,8 +6,8 @@ NESTING = 100
 EXPRESSION_SIZE = 1_000_000
 CHECKS_PER_EPISODE = 100_000
 LOOP_ITERATIONS = 1_000_000
-# In nodes, for the copies of functions' bodies that a program's calls need.
-EXPANDED_SIZE = 200_000
+# In nodes, for the copies of functions' bodies that one expression's calls need.
+EXPANDED_SIZE = 20_000
 # Of one value that an expression builds, at all depths together.
 BUILT_ITEMS = 1_000_000
 BUILT_CHARACTERS = 50_000_000

@@ -64,7 +64,8 @@ class Program:
 
     def meaning(self, call: ast.Call) -> Meaning | None:
         """What the called function declares about itself. None if it is opaque."""
-        return None if call in self.functions else self.meanings.get(call.function.text)
+        meaning = None if call in self.functions else self.meanings.get(call.function.text)
+        return meaning if meaning and meaning.holds_with(o.name.text for o in call.options) else None
 
     def fingerprint(self, plugins: list[str]) -> str:
         """A hash of what affects grading, so not of layout, comments, goals, examples or waivers."""

@@ -65,7 +65,8 @@ def test_an_absent_field_compares_false():
 
 
 def test_a_cell_is_its_number():
-    row = {**ORDERS, "task": {"price": "2.50"}, "untyped": {"/task/price": 2.5}}
+    cell = {"path": ["task", "price"], "text": "2.50", "value": 2.5}
+    row = {**ORDERS, "task": {"price": "2.50"}, "untyped": [cell]}
     assert check_of("task.price * 2 == 5", row)["status"] == "pass"
 
 

@@ -74,6 +74,11 @@ def test_a_null_fact_or_a_list_without_pairs_is_an_error(expression):
     assert check_of(expression, RUN)["status"] == "error"
 
 
+def test_unread_content_may_stand_for_any_number_of_values():
+    run = episode(user("go"), reply([{"type": "new"}]), reply("done"))
+    assert check_of("count([last(user).text for c in calls]) <= 5", run)["status"] == "error"
+
+
 def test_a_value_remembers_its_event():
     assert check_of("8 in [c.args.n * 2 for c in calls]", RUN)["steps"] == [4]
 

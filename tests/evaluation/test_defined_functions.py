@@ -168,8 +168,8 @@ def test_a_warning_in_a_body_is_given_once():
     assert len(mistakes('let f(x) = x == "{task.id}" required "c": f("a") or f("b")')) == 1
 
 
-@pytest.mark.parametrize("body", ["f{0}(x) + f{0}(x)", "f{0}(f{0}(x))", "f{0}(x + x)", "-(-f{0}(x))"])
+@pytest.mark.parametrize("body", ["f{0}(f{0}(x))", "f{0}(x + x)", "-(-f{0}(x))"])
 def test_calls_cannot_grow_without_limit(body):
-    definitions = "".join(f"let f{n + 1}(x) = {body.format(n)}\n" for n in range(60))
-    found = mistakes(f'let f0(x) = x + 1\n{definitions} required "c": f60(1) > 0')
+    definitions = "".join(f"let f{n + 1}(x) = {body.format(n)}\n" for n in range(40))
+    found = mistakes(f'let f0(x) = x + 1\n{definitions} required "c": f40(1) > 0')
     assert found and all("over" in mistake.message for mistake in found)

@@ -68,7 +68,10 @@ def comprehension(base: MembersClosure, bind: Bind, body: MemberClosure, keeps_e
                 continue
             if not size.fits(value):
                 return TOO_LARGE
-            item = Member(value, result.event or (member.event if keeps_event else None), member.doubt)
+            # Content that could not be read may stand for any number of values, which `count` must know.
+            is_unread = member.event is not None and member.event.doubt is not None
+            event = member.event if is_unread or (keeps_event and not result.event) else result.event
+            item = Member(value, event, member.doubt)
             built.append(with_doubt(item, value) if type(value) is Unknown else item)
         return built
 
