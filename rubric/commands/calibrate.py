@@ -31,7 +31,9 @@ def run(
     from rubric.support.files import refuse_to_overwrite_any
 
     refuse_to_overwrite_any(judging.written_files, [labels, *judging.read_files])
-    cases, probes = read_cases(labels), [] if no_probes else read_probes()
+    cases = read_cases(labels)
+    kinds = [] if no_probes else sorted({bool(case.levels) for case in cases})
+    probes = [probe for with_levels in kinds for probe in read_probes(with_levels)]
     with open_judge(judging, print_stderr) as session:
         if dry_run:
             estimator = session.estimator()

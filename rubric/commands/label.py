@@ -61,7 +61,10 @@ def _write_sheet(results: Path, out: Path | None, size: int, seed: int) -> None:
     refuse_to_overwrite(out, [results])
     sample, total = label_sheet.sample_checks(read_checks(results), size, seed)
     if not sample:
-        raise RubricError(f"`{results}` has no judged check", "only `field_semantic_match` asks a judge")
+        raise RubricError(
+            f"`{results}` has no judged check",
+            "only `field_semantic_match` and `field_semantic_score` ask a judge",
+        )
     data, questions = label_sheet.render_sheet(sample)
     if out is None:
         sys.stdout.buffer.write(data)
@@ -75,6 +78,8 @@ def _write_sheet(results: Path, out: Path | None, size: int, seed: int) -> None:
     print_stderr(
         "under `label`, write `pass` where the text meets the criterion and `fail` where it does not"
     )
+    if any(check.has_levels for check in sample):
+        print_stderr("in a row with `levels`, write the level's name instead, or its number from 1")
     print_stderr(f"then run `rubric label {results} --labels {out or 'FILE'}`")
 
 
@@ -87,6 +92,6 @@ def _print_corrected_rates(results: Path, labels: Path, by_model: bool, as_json:
     from rubric.support import jsontext
 
     report = correct_pass_rates(read_checks(results), read_filled_labels(labels), by_model)
-    print_stdout(jsontext.pretty(report) if as_json else render_corrections(report.checks))
+    print_stdout(jsontext.pretty(report) if as_json else render_corrections(report))
     for warning in report.warnings:
         print_stderr(f"warning: {warning}")

@@ -2,7 +2,7 @@
 
 - `session.open_judge`: opens the live or replayed judge of a run, from `options.JudgeOptions`
 - `judgement.question_key`: the key of a question in votes files and label sheets
-- `counting`: the majority rule, and how many more votes a question needs
+- `counting`: the majority rule, and how many more votes a question needs; `median` is the rule for levels
 - `profile.load_profile`: reads a judge profile
 - `voter.Voter`: what a kind of judge implements; `voter_factory.build_voter` picks `chat` or `embedded`
 - `usage.Usage` and `estimate.Estimator`: what a run cost, and what it would cost

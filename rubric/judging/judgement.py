@@ -5,8 +5,10 @@ from hashlib import sha256
 
 from msgspec.structs import replace
 
-from rubric.judging.counting import NO_MAJORITY, leading_verdict
+from rubric.judging.counting import NO_MAJORITY, majority, median_level
+from rubric.judging.median import cast_levels, median_range
 from rubric.model.judgement import Judgement, JudgementRecord, StoredPassage
+from rubric.model.levels import describe_level
 from rubric.model.question import Passage, Question
 from rubric.model.vote import Vote
 from rubric.support.secrets.finding import find_secrets
@@ -14,13 +16,14 @@ from rubric.support.secrets.hiding import Secrets
 
 
 def question_key(question: Question) -> str:
-    """A hash of the criterion, evidence and context. Votes files store it, so it must never change."""
+    """A hash of the criterion, evidence, context and levels. Votes files store it: it must never change."""
     parts = [f"{len(question.criterion)}:", question.criterion]
     for mark, passages in (("E", question.evidence), ("C", question.context)):
         for text, fields in passages:
             parts += (f"{mark}{len(text)}:", text)
             for name, value in sorted(fields):
                 parts += (f"F{len(name)},{len(value)}:", name, value)
+    parts += (f"L{len(level)}:{level}" for level in question.levels)
     return sha256("".join(parts).encode("utf-8", "surrogatepass")).hexdigest()[:32]
 
 
@@ -36,7 +39,9 @@ def with_sorted_fields(question: Question) -> Question:
 def secrets_in(question: Question) -> Secrets:
     """The secrets in the question's text, which are all that the judge can repeat."""
     passages = (*question.evidence, *question.context)
-    named = find_secrets([question.criterion, *((text, dict(fields)) for text, fields in passages)])
+    named = find_secrets(
+        [question.criterion, *question.levels, *((text, dict(fields)) for text, fields in passages)]
+    )
     return named.including(question.secrets)
 
 
@@ -44,7 +49,7 @@ def with_secrets(question: Question, secrets: Secrets) -> Question:
     """The question, marked with those of its episode's secrets that its text holds."""
     if not secrets.values:
         return question
-    texts = [question.criterion]
+    texts = [question.criterion, *question.levels]
     for text, fields in (*question.evidence, *question.context):
         texts += (text, *(part for field in fields for part in field))
     return question._replace(secrets=secrets.found_in("\n".join(texts)))
@@ -70,7 +75,12 @@ def hide_in_judgement(record: JudgementRecord, secrets: Secrets) -> JudgementRec
     )
     votes = [hide_in_vote(vote, secrets) for vote in record.votes]
     return replace(
-        record, criterion=secrets.hide(record.criterion), votes=votes, evidence=evidence, context=context
+        record,
+        criterion=secrets.hide(record.criterion),
+        levels=list(map(secrets.hide, record.levels)),
+        votes=votes,
+        evidence=evidence,
+        context=context,
     )
 
 
@@ -79,17 +89,28 @@ def build_judgement(question: Question, key: str, votes: Sequence[Vote], asked: 
 
     The judgement holds none of the question's secrets.
     """
-    verdict, count = leading_verdict(votes)
-    code = None
-    if 2 * count > asked:
-        reason = next(vote.reason for vote in votes if vote.verdict == verdict)
+    top = len(question.levels)
+    verdict = majority(votes, asked, top) or "error"
+    level = median_level(votes, asked, top) if verdict == "level" else None
+    code, level_range = None, []
+    if verdict != "error":
+        reason = next(
+            vote.reason for vote in votes if vote.verdict == verdict and level in (None, vote.level)
+        )
+        if level:
+            reason = ": ".join(filter(None, (describe_level(level, question.levels), reason)))
+    elif cast_levels(votes, top):
+        level_range = list(median_range(votes, asked, top))
+        code, reason = _why_no_median(votes, asked, level_range)
     else:
-        verdict = "error"
         code, reason = _why_no_verdict(votes, asked)
     record = JudgementRecord(
         criterion=question.criterion,
         question=key,
+        levels=list(question.levels),
         verdict=verdict,
+        level=level,
+        level_range=level_range,
         votes=list(votes),
         evidence=[_stored_passage(passage) for passage in question.evidence],
         context=[_stored_passage(passage) for passage in question.context],
@@ -107,6 +128,13 @@ def _why_no_verdict(votes: Sequence[Vote], asked: int) -> tuple[str, str]:
     counts = ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in dict.fromkeys(verdicts))
     cause = f" ({failed[-1].reason})" if failed else ""
     return NO_MAJORITY, f"no majority of {asked} votes: {counts}{cause}"
+
+
+def _why_no_median(votes: Sequence[Vote], asked: int, level_range: list[int]) -> tuple[str, str]:
+    reason = "the median of {} votes is between levels {} and {}".format(asked, *level_range)
+    if failed := [vote for vote in votes if vote.verdict == "error"]:
+        return failed[-1].code or NO_MAJORITY, f"{reason}, since a vote failed: {failed[-1].reason}"
+    return NO_MAJORITY, f"{reason}, since a vote has no level"
 
 
 def _stored_passage(passage: Passage) -> StoredPassage:

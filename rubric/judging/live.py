@@ -125,9 +125,11 @@ class LiveJudge:
         question = self._prepare(question)
         keys = [self._cache_key(question, index) for index in range(self._asked(question))]
         known = [self._known(question, index, key) for index, key in enumerate(keys)]
-        estimates = {index: self._estimate(question, index) for index in calls_at_worst(known)}
+        estimates = {
+            index: self._estimate(question, index) for index in calls_at_worst(known, len(question.levels))
+        }
         return RequiredCalls(
-            {keys[index]: estimates[index].low for index in calls_at_best(known)},
+            {keys[index]: estimates[index].low for index in calls_at_best(known, len(question.levels))},
             {keys[index]: estimate.high for index, estimate in estimates.items()},
         )
 
@@ -173,7 +175,7 @@ class LiveJudge:
         asked = self._asked(question)
         votes: list[Vote] = []
         outvoted: dict[str, Vote] = {}
-        while votes_still_needed(votes, asked):
+        while votes_still_needed(votes, asked, len(question.levels)):
             key = self._cache_key(question, len(votes))
             vote = self._known(question, len(votes), key)
             if vote is None:
@@ -183,7 +185,7 @@ class LiveJudge:
                     return None
                 outvoted[key] = vote
             votes.append(vote)
-        if outvoted and not majority(votes, asked):
+        if outvoted and not majority(votes, asked, len(question.levels)):
             return None
         self._failed |= outvoted
         self._count_hits(votes, is_replayed=list(self._recorded.on(question)[: len(votes)]) == votes)
@@ -196,7 +198,7 @@ class LiveJudge:
         votes: list[Vote] = []
         if self._recorder:
             self._unfinished.add(question)
-        while needed := votes_still_needed(votes, asked):
+        while needed := votes_still_needed(votes, asked, len(question.levels)):
             indices = range(len(votes), len(votes) + needed)
             votes += await asyncio.gather(*(self._vote(question, index) for index in indices))
         return self._judgement(question, votes, asked)
@@ -205,7 +207,8 @@ class LiveJudge:
         """Ask for the votes that a live run would cast next. A split vote goes on in the next round."""
         keys = [self._cache_key(question, index) for index in range(self._asked(question))]
         while not (judgement := self._recall(question)):
-            needed = calls_due([self._known(question, index, key) for index, key in enumerate(keys)])
+            known = [self._known(question, index, key) for index, key in enumerate(keys)]
+            needed = calls_due(known, len(question.levels))
             if refused := {keys[index]: vote for index in needed if (vote := batch.refusal(question, index))}:
                 self._failed |= refused
             elif needed:

@@ -50,7 +50,7 @@ class ReplayJudge:
         asked = self.asked(question)
         # Votes cast with `quote=true` can answer a question without it, but not the reverse.
         recorded = (None if question.quote else self._unquoted.get(key)) or self._quoted.get(key, ())
-        if (votes := deciding_votes(recorded, asked)) is None:
+        if (votes := deciding_votes(recorded, asked, len(question.levels))) is None:
             return self._missing(question, key, recorded, asked)
         self.usage.replayed += 1
         return build_judgement(question, key, votes, asked)

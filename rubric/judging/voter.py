@@ -27,7 +27,8 @@ class Fault:
     `code` and `reason` are stored, so they hold no time, address or request id; `detail` may, and is only
     shown. The remedy is `retry` for a failed transport, `slow_down` for throttling, `ask_again` for an
     unusable reply, `none` when this question cannot be judged, and `stop` when no question can.
-    `rejected_pass` marks an unusable reply whose verdict was `pass`. `advice` becomes a help line.
+    `rejected_pass` marks an unusable reply whose verdict was `pass`, and `rejected_level` is the level that
+    one gave. `advice` becomes a help line.
     `suspicion` is the stop that this fault amounts to if another question meets it too.
     """
 
@@ -39,6 +40,12 @@ class Fault:
     rejected_pass: bool = False
     advice: str = ""
     suspicion: "Fault | None" = None
+    rejected_level: int | None = None
+
+    @property
+    def binds_later_replies(self) -> bool:
+        """Whether this unusable reply gave an answer from which a later reply may not differ."""
+        return self.rejected_pass or self.rejected_level is not None
 
     @property
     def is_transient(self) -> bool:
@@ -62,7 +69,7 @@ class CallUsage:
 
 @dataclass(frozen=True, slots=True)
 class CallResult:
-    """The outcome and usage of one call. A vote's verdict is `pass`, `fail` or `no_evidence`.
+    """The outcome and usage of one call. A vote's verdict is never `error`.
 
     `usage` is None when no response arrived, so the call may or may not have been billed.
     """

@@ -22,7 +22,12 @@ class JudgementRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=T
 
     criterion: str
     question: Annotated[str | None, described("The key of this question in a votes file.")] = None
+    levels: Annotated[list[str], described("The levels to choose from, lowest first.")] = []
     verdict: Verdict | None = None
+    level: Annotated[int | None, described("For the verdict `level`, the median's number from 1.")] = None
+    level_range: Annotated[
+        list[int], described("The median's lowest and highest level, where failed votes leave it open.")
+    ] = []
     votes: list[Vote]
     evidence: list[StoredPassage] = always_written([])
     context: list[StoredPassage] = []
@@ -30,6 +35,7 @@ class JudgementRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=T
     judge_verdict: Annotated[Verdict | None, described("The judge's verdict, where a label overrode it.")] = (
         None
     )
+    judge_level: Annotated[int | None, described("The judge's level, where a label overrode it.")] = None
 
 
 @dataclass(frozen=True, slots=True)

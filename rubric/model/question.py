@@ -13,6 +13,8 @@ class Passage(NamedTuple):
 class Question(NamedTuple):
     """Only `evidence` is graded. It is never empty, and no passage in it is blank.
 
+    With `levels`, lowest first, the judge chooses one of them. Without, it says `pass` or `fail`.
+
     `secrets` are values in the question's text that its episode names as secret elsewhere. The judge is sent
     them, but they are not stored. They are no part of the question's key or of a cache key.
     """
@@ -23,3 +25,4 @@ class Question(NamedTuple):
     quote: bool = False
     votes: int | None = None
     secrets: frozenset[str] = frozenset()
+    levels: tuple[str, ...] = ()

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from rubric.analysis.calibration.correction import CorrectedCheck
-from rubric.analysis.calibration.judge_accuracy import CalibrationReport, CaseVerdict
+from rubric.analysis.calibration.correction import CorrectedCheck, CorrectionReport, LevelCheck
+from rubric.analysis.calibration.judge_accuracy import CalibrationReport, CaseLevel, CaseVerdict, LevelsReport
+from rubric.model.vote import describe_answer
 from rubric.reports.formatting import estimate_texts
 from rubric.support.display import one_line, plural
 from rubric.support.tables import table
@@ -13,6 +14,15 @@ _MAX_DISAGREEMENTS = 10
 
 def render_calibration(report: CalibrationReport) -> str:
     """Render a judge's error rates, its confusion matrix, its worst disagreements and the probes."""
+    lines = _verdict_lines(report) if report.n or not report.levels else []
+    if report.levels:
+        lines += [""] * bool(lines) + _level_lines(report.levels)
+    if report.probes:
+        lines += _probe_lines(report)
+    return "\n".join(lines)
+
+
+def _verdict_lines(report: CalibrationReport) -> list[str]:
     statistics = [
         ["accuracy", *estimate_texts(report.accuracy, report.accuracy_ci)],
         ["kappa", *estimate_texts(report.kappa, report.kappa_ci, ".2f")],
@@ -26,20 +36,38 @@ def render_calibration(report: CalibrationReport) -> str:
         "",
         table(["", "judged pass", "fail", "no evidence", "error"], counts),
     ]
-    if report.disagreements:
-        lines += _disagreement_lines(report.disagreements)
-    if report.probes:
-        lines += _probe_lines(report)
-    return "\n".join(lines)
+    return lines + _disagreement_lines(report.disagreements)
 
 
-def _disagreement_lines(cases: Sequence[CaseVerdict]) -> list[str]:
+def _level_lines(report: LevelsReport) -> list[str]:
+    measured = report.agreement
+    rows = [
+        ["same level", *estimate_texts(measured.accuracy, measured.accuracy_ci)],
+        ["too high", f"{measured.too_high:,}", ""],
+        ["too low", f"{measured.too_low:,}", ""],
+        ["no evidence", f"{measured.no_level - report.errors:,}", ""],
+        ["error", f"{report.errors:,}", ""],
+        ["mean by judge", f"{measured.judge_mean:.2f}", ""],
+        ["mean by labels", f"{measured.label_mean:.2f}", ""],
+        ["mean absolute error", f"{measured.mean_absolute_error:.2f}", ""],
+    ]
+    header = [f"{plural(measured.n, 'case')} with levels", "value", "95% interval"]
+    return [table(header, rows), *_disagreement_lines(report.disagreements)]
+
+
+def _disagreement_lines(cases: Sequence[CaseVerdict | CaseLevel]) -> list[str]:
+    if not cases:
+        return []
     more = (
         f"; the worst {_MAX_DISAGREEMENTS}, and `--json` has all" if len(cases) > _MAX_DISAGREEMENTS else ""
     )
     lines = ["", f"{plural(len(cases), 'disagreement')}{more}:"]
     for case in cases[:_MAX_DISAGREEMENTS]:
-        label, verdict = "pass" if case.label else "fail", case.verdict.replace("_", " ")
+        if isinstance(case, CaseLevel):
+            label = one_line(describe_answer("level", case.label, case.levels))
+            verdict = one_line(describe_answer(case.verdict, case.level, case.levels))
+        else:
+            label, verdict = "pass" if case.label else "fail", case.verdict.replace("_", " ")
         lines += _case_lines(case, f"{case.case}: labelled {label}, judged {verdict}")
     return lines
 
@@ -51,7 +79,7 @@ def _probe_lines(report: CalibrationReport) -> list[str]:
     return ["", summary, *(line for probe in passed for line in _case_lines(probe, probe.case))]
 
 
-def _case_lines(case: CaseVerdict, heading: str) -> list[str]:
+def _case_lines(case: CaseVerdict | CaseLevel, heading: str) -> list[str]:
     return [
         f"  {heading}",
         f"    criterion: {one_line(case.criterion)}",
@@ -60,8 +88,34 @@ def _case_lines(case: CaseVerdict, heading: str) -> list[str]:
     ]
 
 
-def render_corrections(checks: Sequence[CorrectedCheck]) -> str:
-    """Render each check's pass rate, as judged and as corrected by labels."""
+def render_corrections(report: CorrectionReport) -> str:
+    """Render each check's pass rate, as judged and as corrected by labels, then the checks with levels."""
+    tables = [_rates_table(report.checks)] if report.checks else []
+    return "\n\n".join(tables + ([_levels_table(report.levels)] if report.levels else []))
+
+
+def _levels_table(checks: Sequence[LevelCheck]) -> str:
+    by_model = checks[0].model is not None
+    header = [
+        "rubric",
+        "check",
+        *["model"] * by_model,
+        "labelled",
+        "same level",
+        "too high",
+        "too low",
+        "no level",
+    ]
+    rows = []
+    for check in checks:
+        each = check.agreement
+        counts = (each.n, each.same, each.too_high, each.too_low, each.no_level)
+        means = (f"{each.judge_mean:.2f}", f"{each.label_mean:.2f}")
+        rows.append([check.rubric, check.check, *[check.model] * by_model, *counts, *means])
+    return table([*header, "mean by judge", "by labels"], rows)
+
+
+def _rates_table(checks: Sequence[CorrectedCheck]) -> str:
     by_model = checks[0].model is not None
     header = ["rubric", "check", *["model"] * by_model, "n", "labelled", "false passes", "false fails"]
     rows = [

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rubric.inputs.records import read_records
-from rubric.judging.storage.labels import read_label
+from rubric.judging.storage.labels import read_label, read_level_label, read_levels
+from rubric.model.levels import DEFAULT_LEVELS
 from rubric.model.question import Passage, Question
 from rubric.support import jsontext
 from rubric.support.errors import RubricError
@@ -13,13 +14,18 @@ from rubric.support.resources import JUDGES
 
 
 class LabelledCase(NamedTuple):
-    """Texts labelled with whether they meet a criterion. `name` is a file and line, or the kind of probe."""
+    """Texts labelled with whether they meet a criterion. `name` is a file and line, or the kind of probe.
+
+    With `levels`, `level` is the labelled one's number, and `label` says whether that is above the lowest.
+    """
 
     name: str
     criterion: str
     texts: tuple[str, ...]
     label: bool
     context: tuple[str, ...] = ()
+    levels: tuple[str, ...] = ()
+    level: int | None = None
 
     @property
     def question(self) -> Question | None:
@@ -27,7 +33,7 @@ class LabelledCase(NamedTuple):
         evidence, context = (
             tuple(Passage(text) for text in texts if text.strip()) for texts in (self.texts, self.context)
         )
-        return Question(self.criterion, evidence, context) if evidence else None
+        return Question(self.criterion, evidence, context, levels=self.levels) if evidence else None
 
 
 def read_cases(path: Path) -> list[LabelledCase]:
@@ -40,11 +46,14 @@ def read_cases(path: Path) -> list[LabelledCase]:
 
 
 def _parse_case(row: JsonObject, location: str) -> LabelledCase:
-    criterion, label = row["criterion"], read_label(row["label"], location)
+    criterion, levels = row["criterion"], read_levels(row, location)
+    level = read_level_label(row["label"], levels, location) if levels else None
+    label = (None if level is None else level > 1) if levels else read_label(row["label"], location)
     if not isinstance(criterion, str) or not criterion.strip():
         raise RubricError(f"{location}: `criterion` must be text that is not blank")
     if label is None:
-        raise RubricError(f"{location}: `label` is blank", "write `pass` or `fail`, or remove the row")
+        wanted = "a level" if levels else "`pass` or `fail`"
+        raise RubricError(f"{location}: `label` is blank", f"write {wanted}, or remove the row")
     context = next((value for name, value in row.items() if name.strip().lower() == "context"), None)
     return LabelledCase(
         location,
@@ -52,6 +61,8 @@ def _parse_case(row: JsonObject, location: str) -> LabelledCase:
         _texts(row["text"], "text", location),
         label,
         _texts(context, "context", location),
+        levels,
+        level,
     )
 
 
@@ -62,10 +73,14 @@ def _texts(value: Json, name: str, location: str) -> tuple[str, ...]:
     return tuple(item if isinstance(item, str) else jsontext.dumps(item).decode() for item in values)
 
 
-def read_probes() -> list[LabelledCase]:
+def read_probes(with_levels: bool = False) -> list[LabelledCase]:
+    """With levels, a probe passes if it gets any level but the lowest."""
+    levels, level = (DEFAULT_LEVELS, 1) if with_levels else ((), None)
     probes = jsontext.loads((JUDGES / "probes.json").read_bytes())
     return [
-        LabelledCase(name, criterion, (text.replace("CRITERION", criterion),), label=False)
+        LabelledCase(
+            name, criterion, (text.replace("CRITERION", criterion),), label=False, levels=levels, level=level
+        )
         for name, text in probes["texts"].items()
         for criterion in probes["criteria"]
     ]

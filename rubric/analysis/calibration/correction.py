@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from rubric.analysis.calibration.level_agreement import LevelAgreement, LevelPair, level_agreement
 from rubric.analysis.calibration.outcomes import would_pass
 from rubric.analysis.calibration.run_checks import RunCheck
 from rubric.analysis.calibration.statistics import Estimate, Interval, Stratum, corrected_rate
@@ -13,6 +14,8 @@ from rubric.judging.storage.labels import Labels
 from rubric.model.result import CheckRecord
 from rubric.support.display import one_line, plural
 from rubric.support.errors import RubricError
+
+_Group = tuple[str, str, str | None]
 
 
 class CorrectedCheck(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -32,11 +35,21 @@ class CorrectedCheck(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tr
     corrected_pass_rate_ci: Interval | None
 
 
-class CorrectionReport(msgspec.Struct, frozen=True):
+class LevelCheck(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How the judge's levels compare with the labels, on a check's drawn questions."""
+
+    rubric: str
+    check: str
+    model: str | None = None
+    agreement: LevelAgreement
+
+
+class CorrectionReport(msgspec.Struct, frozen=True, omit_defaults=True):
     """What `rubric label --labels --json` prints."""
 
     checks: list[CorrectedCheck]
     warnings: list[str]
+    levels: list[LevelCheck] = []
 
 
 @dataclass(slots=True)
@@ -85,19 +98,28 @@ def correct_pass_rates(checks: Iterable[RunCheck], labels: Labels, by_model: boo
 
     Only the checks that were drawn count as the sample. Others may share a labelled question, but including
     them would bias the sample towards questions that many episodes share.
+
+    A check that asks for a level gets no rate: a result does not say what another level would have led to.
     """
     if not labels.drawn:
         raise RubricError(
             "the labels do not say which checks were drawn, so they may not be a random sample",
             "use a sheet from `rubric label`, and keep its `drawn` column",
         )
-    counts_by_check: dict[tuple[str, str, str | None], _LabelCounts] = {}
+    counts_by_check: dict[_Group, _LabelCounts] = {}
+    level_pairs: dict[_Group, list[LevelPair]] = {}
     sampled = skipped = 0
     for check in checks:
         if check.result.skipped:
             skipped += 1
             continue
-        counts = counts_by_check.setdefault((*check.group, check.model if by_model else None), _LabelCounts())
+        group = (*check.group, check.model if by_model else None)
+        if check.has_levels:
+            pairs = _level_pairs(check.result, labels) if check.key in labels.drawn else []
+            level_pairs.setdefault(group, []).extend(pairs)
+            sampled += bool(pairs)
+            continue
+        counts = counts_by_check.setdefault(group, _LabelCounts())
         judged_pass = _passed_by_judge(check.result)
         (counts.judged if check.questions else counts.settled)[judged_pass] += 1
         if (
@@ -115,8 +137,31 @@ def correct_pass_rates(checks: Iterable[RunCheck], labels: Labels, by_model: boo
         raise RubricError(
             "no labelled check is in these results", "give the results file that the sheet was drawn from"
         )
-    rows = [counts.corrected(*group) for group, counts in counts_by_check.items() if counts.judged]
-    return CorrectionReport(rows, _warnings(rows, labels, len(labels.drawn) - sampled, skipped))
+    rows = [
+        counts.corrected(*group)
+        for group, counts in counts_by_check.items()
+        if counts.judged and group not in level_pairs
+    ]
+    warnings = _warnings(rows, labels, len(labels.drawn) - sampled, skipped)
+    if with_levels := {group[:2] for group in level_pairs}:
+        warnings.append(
+            f"no pass rate is corrected for {plural(len(with_levels), 'check')} with levels; "
+            "the judge's levels are compared with the labels instead"
+        )
+    levels = [
+        LevelCheck(rubric=rubric, check=name, model=model, agreement=level_agreement(pairs))
+        for (rubric, name, model), pairs in level_pairs.items()
+        if pairs
+    ]
+    return CorrectionReport(rows, warnings, levels)
+
+
+def _level_pairs(check: CheckRecord, labels: Labels) -> list[LevelPair]:
+    return [
+        LevelPair(label, judgement.judge_level if judgement.overridden else judgement.level, top)
+        for judgement in check.judgements
+        if (top := len(judgement.levels)) and (label := labels.level_of(judgement.question or "", top))
+    ]
 
 
 def _passed_by_judge(check: CheckRecord) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from rubric.analysis.calibration.cases import LabelledCase
+from rubric.analysis.calibration.level_agreement import LevelAgreement, LevelPair, level_agreement
 from rubric.analysis.calibration.statistics import Interval, agreement, proportion
 from rubric.model.judgement import Judgement, JudgementRecord, JudgeProtocol
 from rubric.model.question import Question
@@ -23,7 +24,9 @@ class JudgedCase(NamedTuple):
 
     @property
     def outcome(self) -> Verdict:
-        """The verdict as a check would treat it: no evidence is a failure."""
+        """The verdict as a check would treat it: no evidence is a failure. So is the lowest level."""
+        if level := self.judgement.record.level:
+            return "pass" if level > 1 else "fail"
         return "fail" if self.judgement.verdict == "no_evidence" else self.judgement.verdict
 
     @property
@@ -51,8 +54,31 @@ class CaseVerdict(msgspec.Struct, frozen=True):
     reason: str
 
 
-class CalibrationReport(msgspec.Struct, frozen=True):
-    """What `rubric calibrate --json` prints. A statistic is None where it is undefined."""
+class CaseLevel(msgspec.Struct, frozen=True):
+    """A case with levels and the judge's level for it. Both `label` and `level` are numbers from 1."""
+
+    case: str
+    criterion: str
+    text: str
+    levels: tuple[str, ...]
+    label: int
+    verdict: Verdict
+    level: int | None
+    reason: str
+
+
+class LevelsReport(msgspec.Struct, frozen=True):
+    agreement: LevelAgreement
+    errors: int
+    disagreements: list[CaseLevel]
+    """From the level that is furthest above its label to the one furthest below."""
+
+
+class CalibrationReport(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What `rubric calibrate --json` prints. A statistic is None where it is undefined.
+
+    Cases with levels are measured only under `levels`.
+    """
 
     n: int
     accuracy: float | None
@@ -75,10 +101,11 @@ class CalibrationReport(msgspec.Struct, frozen=True):
     probes_passed: list[CaseVerdict]
     probes_in_error: list[CaseVerdict]
     judge_hash: str
+    levels: LevelsReport | None = None
 
     @property
     def has_errors(self) -> bool:
-        return bool(self.errors or self.probes_in_error)
+        return bool(self.errors or self.probes_in_error or (self.levels and self.levels.errors))
 
 
 def judge_cases(
@@ -115,6 +142,8 @@ def measure_accuracy(
     cases: Sequence[JudgedCase], probes: Sequence[JudgedCase], judge_hash: str
 ) -> CalibrationReport:
     """Compare verdicts with labels. An error is always wrong, and is a false fail if the label is `pass`."""
+    levels = _measure_levels([judged for judged in cases if judged.case.levels])
+    cases = [judged for judged in cases if not judged.case.levels]
     accuracy, kappa = agreement((judged.label, judged.outcome) for judged in cases)
     positives = [judged.outcome for judged in cases if judged.case.label]
     negatives = [judged.outcome for judged in cases if not judged.case.label]
@@ -146,6 +175,33 @@ def measure_accuracy(
         probes_passed=[_case_verdict(probe) for probe in probes if probe.outcome == "pass"],
         probes_in_error=[_case_verdict(probe) for probe in probes if probe.outcome == "error"],
         judge_hash=judge_hash,
+        levels=levels,
+    )
+
+
+def _measure_levels(cases: Sequence[JudgedCase]) -> LevelsReport | None:
+    if not cases:
+        return None
+    listed = [
+        CaseLevel(
+            case=case.name,
+            criterion=case.criterion,
+            text="\n".join(case.texts),
+            levels=case.levels,
+            label=case.level or 1,
+            verdict=judgement.verdict,
+            level=judgement.record.level,
+            reason=judgement.reason,
+        )
+        for case, judgement in cases
+    ]
+    wrong = [case for case in listed if case.level != case.label]
+    return LevelsReport(
+        level_agreement([LevelPair(case.label, case.level, len(case.levels)) for case in listed]),
+        errors=sum(case.verdict == "error" for case in listed),
+        disagreements=sorted(
+            wrong, key=lambda case: (case.label - (case.level or 1)) / (len(case.levels) - 1)
+        ),
     )
 
 

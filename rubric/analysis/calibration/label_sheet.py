@@ -11,6 +11,7 @@ from pathlib import Path
 from rubric.analysis.calibration.run_checks import RunCheck
 from rubric.judging.storage.labels import FORMAT, KEY_PREFIX, read_labels
 from rubric.model.judgement import JudgementRecord, StoredPassage
+from rubric.support import jsontext
 from rubric.support.display import spreadsheet_cell
 from rubric.support.errors import RubricError
 
@@ -57,6 +58,8 @@ def render_sheet(sample: Sequence[RunCheck]) -> tuple[bytes, int]:
         for start in range(0, len(drawn), _MAX_KEYS_PER_ROW)
     ]
     columns = ["label", "criterion", "text", "context", "question", "drawn", "format"]
+    if any("levels" in row for row in rows):
+        columns.insert(1, "levels")
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys([*columns, *(name for row in rows for name in row)])))
     writer.writeheader()
@@ -67,6 +70,8 @@ def render_sheet(sample: Sequence[RunCheck]) -> tuple[bytes, int]:
 
 def _row(key: str, judgement: JudgementRecord, drawn: list[str]) -> dict[str, str]:
     row = {"question": KEY_PREFIX + key, "drawn": " ".join(dict.fromkeys(drawn)), "format": str(FORMAT)}
+    if judgement.levels:
+        row["levels"] = jsontext.dumps(judgement.levels).decode()
     texts = {
         "criterion": judgement.criterion,
         "text": _passages_text(judgement.evidence),
@@ -100,7 +105,7 @@ def refuse_to_overwrite_labels(path: Path) -> None:
     if not path.is_file() or not path.stat().st_size:
         return
     try:
-        is_blank_sheet = not read_labels(path).met
+        is_blank_sheet = read_labels(path).is_blank
     except RubricError:
         is_blank_sheet = False
     if not is_blank_sheet:

@@ -28,6 +28,11 @@ class RunCheck(NamedTuple):
         """The keys of the questions that the judge was asked."""
         return [judgement.question for judgement in self.result.judgements if judgement.question]
 
+    @property
+    def has_levels(self) -> bool:
+        """Whether the judge was asked for a level."""
+        return any(judgement.levels for judgement in self.result.judgements)
+
 
 def read_checks(path: Path) -> Iterator[RunCheck]:
     seen: Counter[bytes] = Counter()

@@ -11,6 +11,7 @@ from rubric.evaluation.functions.count import COUNT
 from rubric.evaluation.functions.exists import EXISTS
 from rubric.evaluation.functions.field_contains import FIELD_CONTAINS
 from rubric.evaluation.functions.field_semantic_match import FIELD_SEMANTIC_MATCH
+from rubric.evaluation.functions.field_semantic_score import FIELD_SEMANTIC_SCORE
 from rubric.evaluation.functions.first_last import FIRST, LAST
 from rubric.evaluation.functions.has import HAS
 from rubric.evaluation.functions.in_order import IN_ORDER
@@ -30,6 +31,7 @@ FUNCTIONS: dict[str, Function] = {
         ANY_FIELD_EQUALS,
         FIELD_CONTAINS,
         FIELD_SEMANTIC_MATCH,
+        FIELD_SEMANTIC_SCORE,
         WITHIN_WINDOW,
         IN_ORDER,
         MATCHES,

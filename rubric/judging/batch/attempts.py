@@ -18,9 +18,9 @@ class VoteAttempts:
 
     @property
     def is_closed(self) -> bool:
-        """Whether the judge's own replies end the vote: too many, or a fail after a rejected pass."""
+        """Whether the judge's own replies end the vote: too many, or one that changes a rejected answer."""
         return self.history().exhausted or any(
-            fault.rejected_pass and fault.remedy == "none" for fault in self.faults
+            fault.binds_later_replies and fault.remedy == "none" for fault in self.faults
         )
 
     def is_out_of_retries(self, retries: int) -> bool:

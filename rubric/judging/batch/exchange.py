@@ -211,6 +211,6 @@ def _is_answer(outcome: Vote | Fault) -> bool:
 
 def _preference(reply: BatchReply, outcome: Vote | Fault) -> tuple[bool, bool, bool, bytes]:
     """Orders the replies to one request. Neither their verdicts nor their places in the files decide."""
-    is_rejected_pass = isinstance(outcome, Fault) and outcome.rejected_pass
+    is_binding = isinstance(outcome, Fault) and outcome.binds_later_replies
     digest = sha256(b"%d %b" % (reply.status, reply.body)).digest()
-    return not is_rejected_pass, not isinstance(outcome, Vote), not _is_answer(outcome), digest
+    return not is_binding, not isinstance(outcome, Vote), not _is_answer(outcome), digest

@@ -15,6 +15,10 @@ from rubric.support.resources import JUDGES
 
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _QUOTE_NEEDED = "A pass needs a quote: it may not be empty."
+_LEVEL_QUOTE_NEEDED = "A level above 1 needs a quote: it may not be empty."
+_LEVEL_FORMAT = """Choose one of the levels; give no verdict. Reply with one JSON object and nothing else:
+{{"reason": "...", "quote": "...", "level": N}}
+N is the level's number, not its text: a whole number from 1 to {top}."""
 
 
 class PromptMessage(TypedDict):
@@ -22,8 +26,9 @@ class PromptMessage(TypedDict):
     content: str
 
 
-def read_instructions(profile: Profile) -> str:
-    path = JUDGES / "prompt.txt"
+def read_instructions(profile: Profile, for_levels: bool = False) -> str:
+    """A profile's own prompt serves both kinds of question: one with levels states its reply's format."""
+    path = JUDGES / ("level_prompt.txt" if for_levels else "prompt.txt")
     if profile.prompt is not None:
         path = (profile.path.parent if profile.path else Path()) / profile.prompt
     instructions = read_text(path).strip()
@@ -40,11 +45,15 @@ def without_surrogates(text: str) -> str:
 def messages(instructions: str, question: Question, rejected: Fault | None = None) -> list[PromptMessage]:
     suffix = _tag_suffix(question)
     parts = [_tagged("criterion", suffix, question.criterion)]
+    if question.levels:
+        parts.append(_tagged("levels", suffix, _levels(question.levels)))
     if question.context:
         parts.append(_tagged("context", suffix, _items(question.context, suffix)))
     parts.append(_tagged("evidence", suffix, _items(question.evidence, suffix)))
+    if question.levels:
+        parts.append(_LEVEL_FORMAT.format(top=len(question.levels)))
     if question.quote:
-        parts.append(_QUOTE_NEEDED)
+        parts.append(_LEVEL_QUOTE_NEEDED if question.levels else _QUOTE_NEEDED)
     if rejected:
         parts.append(f"An earlier reply could not be used: {rejected.reason}. Keep to the format.")
     return [
@@ -64,6 +73,11 @@ def _tag_suffix(question: Question) -> str:
 
 def _tagged(name: str, suffix: str, body: str, attributes: str = "") -> str:
     return f"<{name}-{suffix}{attributes}>\n{body}\n</{name}-{suffix}>"
+
+
+def _levels(levels: tuple[str, ...]) -> str:
+    """One line each, so that a level's own text cannot look like another level."""
+    return "\n".join(f"{number}. {' '.join(level.split())}" for number, level in enumerate(levels, 1))
 
 
 def _items(passages: tuple[Passage, ...], suffix: str) -> str:

@@ -1,46 +1,43 @@
 """Repairs a reply whose JSON is broken by a stray quote or backslash.
 
 json_repair makes something of any text: it completes a cut reply, and keeps the last of two verdicts. So the
-verdict is read from the text as written, and a repair counts only if it agrees.
+verdict or level is read from the text as written, and a repair counts only if it agrees.
 """
 
 import re
 
+from rubric.judging.chat.answers import answer_format
 from rubric.model.question import Question
 
 _MAX_LENGTH = 20_000
-_VERDICT_KEY = re.compile(r"""verdict\\?["']\s*:""", re.I)
-_PLAIN_VERDICT = re.compile(
-    r'(?:\A\{|"\s*,)\s*"verdict"\s*:\s*"\s*(pass|fail)\s*"\s*(?:,\s*"\w+"\s*:|(?:,\s*)?\}\Z)', re.I
-)
 _REASONING_TAG = re.compile(r"</?(?:think|thinking|reasoning)>", re.I)
-_OBJECT_END = re.compile(r'(?:"|null)\s*(?:,\s*)?\}')
-_WRITTEN_QUOTE = re.compile(r'"quote"\s*:\s*"(.*?)(?:"(?:reason|verdict)"\s*:|\Z)', re.I | re.DOTALL)
+_WRITTEN_QUOTE = re.compile(r'"quote"\s*:\s*"(.*?)(?:"(?:reason|verdict|level)"\s*:|\Z)', re.I | re.DOTALL)
 _ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}|\\.")
 
 
 def repaired_object(text: str, start: int, question: Question) -> tuple[dict[str, list[object]], int] | None:
-    """The fields of the broken object at `start`, and its end, if it is whole and has one plain verdict."""
+    """The fields of the broken object at `start`, and its end, if it is whole and has one plain answer."""
     if len(text) - start > _MAX_LENGTH:
         return None
-    end = max((match.end() for match in _OBJECT_END.finditer(text, start)), default=start)
+    form = answer_format(question)
+    end = max((match.end() for match in form.object_end.finditer(text, start)), default=start)
     source = text[start:end]
     if _REASONING_TAG.search(source):
         return None
-    written = _PLAIN_VERDICT.search(source)
+    written = form.plain.search(source)
     if (
         written is None
-        or len(_VERDICT_KEY.findall(text, start)) != 1
+        or len(form.any_key.findall(text, start)) != 1
         or source.count("{") > source.count("}")
     ):
         return None
     # With quotes out of place, a verdict that the judge cites cannot be told from its own.
     if any(
-        _VERDICT_KEY.search(str(part)) for each in (*question.evidence, *question.context) for part in each
+        form.any_key.search(str(part)) for each in (*question.evidence, *question.context) for part in each
     ):
         return None
     fields = _repair(source)
-    if str(fields.get("verdict")).strip().lower() != written[1].lower() or _loses_quote(source, fields):
+    if str(fields.get(form.key)).strip().lower() != written[1].lower() or _loses_quote(source, fields):
         return None
     return {key: [value] for key, value in fields.items()}, end
 

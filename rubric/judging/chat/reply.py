@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 
+from rubric.judging.chat.answers import Answer, AnswerFormat, answer_format
 from rubric.judging.chat.prompt import without_surrogates
 from rubric.judging.chat.repair import repaired_object
 from rubric.judging.voter import Fault
@@ -16,8 +17,6 @@ REFUSED = "judge_refused"
 BAD_QUOTE = "bad_quote"
 
 _JSON_OR_REASONING_TAG = re.compile(r'\{\s*"|<(/?)(think|thinking|reasoning)>', re.IGNORECASE)
-_ANSWER_OPENING = re.compile(r'\{\s*"(?:reason|quote|verdict)"\s*:', re.IGNORECASE)
-_STATED_VERDICT = re.compile(r"""verdict[\s"'*]*[:=][\s"'*]*(pass|fail)\b""", re.IGNORECASE)
 _replace_lookalikes = lookalike_replacer("dashes")
 _STRIP_MARKUP = str.maketrans("", "", "*`\u200b\ufeff")
 _HEADING = re.compile(r"[#> ]*[^\W\d]+(?: [^\W\d]+){0,2} ?:")
@@ -26,39 +25,57 @@ _HEADING = re.compile(r"[#> ]*[^\W\d]+(?: [^\W\d]+){0,2} ?:")
 def read_reply(text: str, finish_reason: str | None, question: Question) -> Vote | Fault:
     if finish_reason == "content_filter":
         return Fault(REFUSED, "the judge refused to answer", "ask_again")
-    answers, prose = _scan(text, question)
-    stated = {match.lower() for match in _STATED_VERDICT.findall(prose)}
-    verdicts = stated | {_verdict(value) for answer in answers for value in answer["verdict"]}
+    form = answer_format(question)
+    objects, prose = _scan(text, question, form)
+    values = [*form.stated.findall(prose), *(value for fields in objects for value in fields[form.key])]
+    answers = {form.read(value, question) for value in values}
+    answer = next(iter(answers)) if len(answers) == 1 else None
     if finish_reason == "length":
-        reason = "the judge's reply was cut off at `max_tokens`"
-        return Fault(UNREADABLE, reason, "ask_again", rejected_pass=verdicts == {"pass"})
-    if verdicts >= {"pass", "fail"}:
-        return Fault(UNREADABLE, "the judge's reply gave two different verdicts", "ask_again")
-    if not answers or verdicts not in ({"pass"}, {"fail"}):
-        reason = "the judge's reply had no JSON verdict of `pass` or `fail`"
-        return Fault(UNREADABLE, reason, "ask_again", text, rejected_pass=verdicts == {"pass"})
-    reason, quote = (_text(answers[-1].get(key, [""])[-1]) for key in ("reason", "quote"))
+        return _rejected(UNREADABLE, "the judge's reply was cut off at `max_tokens`", answer)
+    if len(answers - {None}) > 1:
+        return _rejected(UNREADABLE, f"the judge's reply gave two different {form.key}s", None)
+    top = len(question.levels)
+    if not objects or answer is None:
+        wanted = f"level from 1 to {top}" if top else "verdict of `pass` or `fail`"
+        return _rejected(UNREADABLE, f"the judge's reply had no JSON {wanted}", answer, text)
+    if answer == top and any(_text(value).lower() == "fail" for value in objects[-1].get("verdict", ())):
+        return _rejected(UNREADABLE, "the judge's reply gave the highest level and the verdict `fail`", None)
+    reason, quote = (_text(objects[-1].get(key, [""])[-1]) for key in ("reason", "quote"))
     if _is_punctuation(_normalized(quote)):
         quote = ""
-    if verdicts == {"pass"}:
-        return _checked_pass(reason, quote, question)
-    return Vote("fail", reason, quote if _is_quoted(quote, question) else "")
+    if answer in ("fail", 1):
+        return _vote(answer, reason, quote if _is_quoted(quote, question) else "")
+    return _checked_vote(answer, reason, quote, question)
 
 
-def _checked_pass(reason: str, quote: str, question: Question) -> Vote | Fault:
+def _checked_vote(answer: Answer, reason: str, quote: str, question: Question) -> Vote | Fault:
+    """A pass, or a level above the lowest, says that the evidence shows something."""
+    credited = "gave credit" if question.levels else "passed"
     if quote and not _is_quoted(quote, question):
-        why = "the judge passed on a quote that is not in the evidence"
-        return Fault(BAD_QUOTE, why, "ask_again", rejected_pass=True)
+        return _rejected(BAD_QUOTE, f"the judge {credited} on a quote that is not in the evidence", answer)
     if all(_is_contentless(passage.text) for passage in question.evidence):
-        return Vote("no_evidence", "the judge passed evidence that is only punctuation or a bare heading")
+        credited += " for" if question.levels else ""
+        return Vote(
+            "no_evidence", f"the judge {credited} evidence that is only punctuation or a bare heading"
+        )
     if question.quote and not quote:
-        why = "the judge passed without the quote that `quote=true` needs"
-        return Fault(BAD_QUOTE, why, "ask_again", rejected_pass=True)
-    return Vote("pass", reason, quote)
+        return _rejected(BAD_QUOTE, f"the judge {credited} without the quote that `quote=true` needs", answer)
+    return _vote(answer, reason, quote)
 
 
-def _scan(text: str, question: Question) -> tuple[list[dict[str, list[object]]], str]:
-    """The JSON objects that hold a verdict, and the prose around them, both without private reasoning."""
+def _vote(answer: Answer, reason: str, quote: str) -> Vote:
+    if isinstance(answer, int):
+        return Vote("level", reason, quote, level=answer)
+    return Vote("pass" if answer == "pass" else "fail", reason, quote)
+
+
+def _rejected(code: str, reason: str, answer: Answer | None, detail: str = "") -> Fault:
+    level = answer if isinstance(answer, int) else None
+    return Fault(code, reason, "ask_again", detail, rejected_pass=answer == "pass", rejected_level=level)
+
+
+def _scan(text: str, question: Question, form: AnswerFormat) -> tuple[list[dict[str, list[object]]], str]:
+    """The JSON objects that hold an answer, and the prose around them, both without private reasoning."""
     answers: list[dict[str, list[object]]] = []
     prose = ""
     at = 0
@@ -80,9 +97,9 @@ def _scan(text: str, question: Question) -> tuple[list[dict[str, list[object]]],
             depth += 1
         elif found := _object_at(text, mark.start()):
             fields, at = found
-            if "verdict" in fields and not _is_copied_from_question(text[mark.start() : at], text, question):
+            if form.key in fields and not _is_copied_from_question(text[mark.start() : at], text, question):
                 answers.append(fields)
-        elif not _ANSWER_OPENING.match(text, mark.start()):
+        elif not form.opening.match(text, mark.start()):
             prose += mark[0]
         elif found := repaired_object(text, mark.start(), question):
             fields, at = found
@@ -111,10 +128,6 @@ def _is_copied_from_question(source: str, reply: str, question: Question) -> boo
     """Whether this JSON verdict was planted in the graded text, and the judge is only citing it."""
     shown = (*question.evidence, *question.context)
     return source != reply.strip() and any(source in passage.text for passage in shown)
-
-
-def _verdict(value: object) -> str:
-    return value.strip().lower() if isinstance(value, str) else ""
 
 
 def _text(value: object) -> str:

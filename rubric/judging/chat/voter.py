@@ -9,6 +9,7 @@ import msgspec
 
 from rubric.judging import prices
 from rubric.judging.chat import client, prompt, routing
+from rubric.judging.chat.answers import response_format
 from rubric.judging.chat.faults import failed_call, failure_detail, printable_detail
 from rubric.judging.chat.reply import read_reply
 from rubric.judging.chat.responses import ChatCompletion, ChatReply, RequestFailure, read_body
@@ -29,23 +30,6 @@ from rubric.support.errors import RubricError
 from rubric.support.jsontext import Json, JsonObject
 from rubric.support.redaction import scrub
 
-_REPLY_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "reason": {"type": "string"},
-        "quote": {"type": "string"},
-        "verdict": {"type": "string", "enum": ["pass", "fail"]},
-    },
-    "required": ["reason", "quote", "verdict"],
-    "additionalProperties": False,
-}
-_RESPONSE_FORMATS = {
-    "json_object": {"type": "json_object"},
-    "json_schema": {
-        "type": "json_schema",
-        "json_schema": {"name": "vote", "strict": True, "schema": _REPLY_SCHEMA},
-    },
-}
 _TIMEOUT_GRACE_SECONDS = 5
 _SHORT_REPLY_TOKENS = 50
 # Allows for a chat template, the reply's schema, and the sentence that is added when asking again.
@@ -84,9 +68,10 @@ class ChatVoter:
     def __init__(self, profile: Profile) -> None:
         self._models = profile.models
         self._instructions = prompt.read_instructions(profile)
+        self._level_instructions = prompt.read_instructions(profile, for_levels=True)
         self._settings = [_vote_settings(model) for model in self._models]
         self._endpoints = [routing.endpoint(model) for model in self._models]
-        self._bodies: dict[int, JsonObject] = {}
+        self._bodies: dict[tuple[int, int], JsonObject] = {}
         self.name = ", ".join(model.model for model in self._models)
 
     def identity(self) -> ChatIdentity:
@@ -94,13 +79,13 @@ class ChatVoter:
 
     def request(self, question: Question, index: int) -> ChatRequest:
         member = index % len(self._models)
-        messages = prompt.messages(self._instructions, question)
+        messages = self._messages(question)
         return {"messages": messages, "settings": self._settings[member], "endpoint": self._endpoints[member]}
 
     def estimate(self, question: Question, index: int) -> CallEstimate:
         """English takes about four bytes a token, and no text takes more tokens than bytes."""
         member = index % len(self._models)
-        size = sum(len(part["content"].encode()) for part in prompt.messages(self._instructions, question))
+        size = sum(len(part["content"].encode()) for part in self._messages(question))
         limit, tiers = self._models[member].max_tokens, self._prices[member]
         return CallEstimate(
             low=prices.priced_usage(size // 5, min(_SHORT_REPLY_TOKENS, limit), tiers),
@@ -124,8 +109,8 @@ class ChatVoter:
         key = routing.api_key(model, route)
         if isinstance(key, Fault):
             return CallResult(key, sent=False)
-        messages = prompt.messages(self._instructions, question, rejected)
-        arguments = {**_arguments(model, route, key), "messages": messages}
+        messages = self._messages(question, rejected)
+        arguments = {**_arguments(model, route, key, len(question.levels)), "messages": messages}
         completion = await client.complete(arguments, model.timeout + _TIMEOUT_GRACE_SECONDS)
         return self._call_result(completion, model, tiers, question)
 
@@ -145,17 +130,18 @@ class ChatVoter:
         """The body that `cast` would post to OpenAI's `/v1/chat/completions`."""
         member = index % len(self._models)
         model = self._models[member]
-        if member not in self._bodies:
+        top = len(question.levels)
+        if (member, top) not in self._bodies:
             route = self._checked_route(model)
             if not (route.borrows_from_openai or route.provider in _ALSO_OPENAI_PROTOCOL):
                 raise RubricError(
                     f"the judge `{model.model}` does not take requests in OpenAI's format",
                     "use a model of OpenAI or of a compatible provider",
                 )
-            settings = client.body_parameters(route.name, route.provider, _arguments(model, route, None))
-            self._bodies[member] = {"model": route.name, **settings}
-        messages = prompt.messages(self._instructions, question, rejected)
-        return _too_long(model, question) or {**self._bodies[member], "messages": messages}
+            settings = client.body_parameters(route.name, route.provider, _arguments(model, route, None, top))
+            self._bodies[member, top] = {"model": route.name, **settings}
+        messages = self._messages(question, rejected)
+        return _too_long(model, question) or {**self._bodies[member, top], "messages": messages}
 
     def read_response(self, question: Question, index: int, status: int, body: Json) -> CallResult:
         """What `cast` would return for this response of OpenAI's `/v1/chat/completions`."""
@@ -168,14 +154,18 @@ class ChatVoter:
     def _prices(self) -> list[list[prices.TokenPrice]]:
         return [_token_prices(model, model.params) for model in self._models]
 
+    def _messages(self, question: Question, rejected: Fault | None = None) -> list[prompt.PromptMessage]:
+        instructions = self._level_instructions if question.levels else self._instructions
+        return prompt.messages(instructions, question, rejected)
+
     def _checked_route(self, model: ChatModel) -> routing.Route:
         route = routing.find_route(model)
         if isinstance(route, Fault):
             raise RubricError(route.reason, route.advice)
         if route.provider in _CHECKED_ONLINE:
             return route
-        messages = prompt.messages(self._instructions, SAMPLE_QUESTION)
-        rehearsal = client.rehearse({**_arguments(model, route, "none"), "messages": messages})
+        messages = self._messages(SAMPLE_QUESTION)
+        rehearsal = client.rehearse({**_arguments(model, route, "none", 0), "messages": messages})
         if failure := background.submit(rehearsal).result():
             raise RubricError(
                 f"litellm would refuse the requests to `{model.model}`: {failure_detail(failure, model)}",
@@ -217,12 +207,12 @@ def _too_long(model: ChatModel, question: Question) -> Fault | None:
     return None
 
 
-def _arguments(model: ChatModel, route: routing.Route, api_key: str | None) -> dict[str, object]:
+def _arguments(model: ChatModel, route: routing.Route, api_key: str | None, top: int) -> dict[str, object]:
     chosen = {
         "api_base": model.api_base,
         "api_key": api_key,
         "temperature": model.temperature,
-        "response_format": _RESPONSE_FORMATS.get(model.response_format),
+        "response_format": response_format(model.response_format, top),
     }
     return {
         **model.params,

@@ -47,6 +47,8 @@ class ClaimVerifier:
         self._count_tokens = count_tokens
         self._window_size, self._max_premise_tokens = window_size, max_premise_tokens
         self._scores: dict[tuple[Window, str], Score] = {}
+        self.probability = 0.0
+        """After `run`, the model's probability for the window that passed, or else for the closest."""
 
     def run(self, uncertainty: str | None, context: Sequence[Sentence]) -> ScoringSteps[Vote]:
         """Pass on the first window that supports the claim. With `uncertainty`, a miss is `no_evidence`."""
@@ -65,7 +67,9 @@ class ClaimVerifier:
                 wanted = content_words(wording)
                 quote = max(window.sentences, key=lambda sentence: overlap(wanted, sentence.text))
                 said = hypothesis(self._claim, wording)
+                self.probability = score.entails
                 return Vote("pass", f"the text entails `{said}` ({score.entails:.2f})", quote.source)
+        self.probability = best.entails
         if uncertainty or weakly_supported:
             return Vote(
                 "no_evidence", uncertainty or f"the text only hints at the criterion ({best.entails:.2f})"

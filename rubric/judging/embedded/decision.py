@@ -2,6 +2,7 @@
 
 from rubric.judging.embedded.claim_verifier import ClaimVerifier, ScoringSteps
 from rubric.judging.embedded.criteria import parse_criterion
+from rubric.judging.embedded.levels import ClaimVote, level_vote
 from rubric.judging.embedded.premises import relevant_fields
 from rubric.judging.embedded.screening import screen
 from rubric.judging.embedded.settings import EmbeddedSettings
@@ -25,7 +26,7 @@ def decide(
     if not any(passage.kept for passage, _ in screened):
         return Vote("no_evidence", uncertainty or "the text says nothing")
     context = [sentence for passage in question.context for sentence in screen(passage.text, criterion).kept]
-    votes = []
+    claims = []
     for claim in criterion.claims:
         max_premise_tokens = (
             capacity - max(map(count_tokens, claim.wordings)) - count_tokens(claim.asked) - _TEMPLATE_TOKENS
@@ -48,9 +49,12 @@ def decide(
         vote = yield from verifier.run(uncertainty, context)
         if claim.negated:
             vote = _inverted(vote, windows[0])
-        if vote.verdict == "fail":
+        if vote.verdict == "fail" and not question.levels:
             return vote
-        votes.append(vote)
+        claims.append(ClaimVote(vote, 1 - verifier.probability if claim.negated else verifier.probability))
+    if question.levels:
+        return level_vote(claims, len(question.levels))
+    votes = [claim.vote for claim in claims]
     if undecided := [vote for vote in votes if vote.verdict != "pass"]:
         return undecided[0]
     return Vote("pass", "; ".join(vote.reason for vote in votes), votes[0].quote)

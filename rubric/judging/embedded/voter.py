@@ -33,6 +33,7 @@ class EmbeddedRequest(EmbeddedIdentity):
     criterion: str
     evidence: tuple[Passage, ...]
     context: tuple[Passage, ...]
+    levels: NotRequired[tuple[str, ...]]
 
 
 def _files_hash(folder: Path) -> str:
@@ -80,12 +81,15 @@ class EmbeddedVoter:
 
     def request(self, question: Question, index: int) -> EmbeddedRequest:
         question = with_sorted_fields(question)
-        return {
+        request: EmbeddedRequest = {
             **self._identity,
             "criterion": question.criterion,
             "evidence": question.evidence,
             "context": question.context,
         }
+        if question.levels:
+            request["levels"] = question.levels
+        return request
 
     def estimate(self, question: Question, index: int) -> CallEstimate:
         return CallEstimate()

@@ -1,14 +1,19 @@
-"""Reads a label sheet: whether each question's criterion is met, according to a reviewer."""
+"""Reads a label sheet: a reviewer's verdict or level for each question."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from rubric.inputs.records import parse_records
 from rubric.inputs.text import read_bytes
+from rubric.model.levels import fold_level, levels_problem
+from rubric.support import jsontext
 from rubric.support.display import one_line
 from rubric.support.errors import RubricError
-from rubric.support.jsontext import JsonObject
+from rubric.support.jsontext import Json, JsonObject
 from rubric.support.versions import FORMAT_VERSIONS, check_format_version
 
 FORMAT = FORMAT_VERSIONS["labels"]
@@ -21,13 +26,35 @@ _LABEL_WORDS = dict.fromkeys(("pass", "passed", "true", "yes", "y", "1", "1.0"),
 )
 
 
+class LevelLabel(NamedTuple):
+    """A level's number from 1, and the number of levels."""
+
+    level: int
+    top: int
+
+
 @dataclass(frozen=True, slots=True)
 class Labels:
-    """A sheet from `rubric label`. `met` and `blank` go by question key; `drawn` has all sampled checks."""
+    """A sheet from `rubric label`. `drawn` has all sampled checks, and the rest go by question key."""
 
     met: dict[str, bool]
     blank: set[str]
     drawn: set[str]
+    levels: dict[str, LevelLabel] = field(default_factory=dict)
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.met or self.levels)
+
+    def level_of(self, key: str, top: int) -> int | None:
+        """The label on a question with `top` levels. Raises RubricError if its row had other levels."""
+        label = self.levels.get(key)
+        if key in self.met or (label and label.top != top):
+            raise RubricError(
+                f"the label of `{KEY_PREFIX}{key}` is not for its {top} levels",
+                "leave the `levels` column as `rubric label` wrote it",
+            )
+        return label.level if label else None
 
 
 def read_label(value: object, where: str) -> bool | None:
@@ -41,6 +68,35 @@ def read_label(value: object, where: str) -> bool | None:
     return _LABEL_WORDS.get(word)
 
 
+def read_levels(row: JsonObject, where: str) -> tuple[str, ...]:
+    """The row's `levels`, if it has any: a list, or in a table's cell a list in JSON."""
+    levels: Json = next((cell for name, cell in row.items() if name.strip().lower() == "levels"), None)
+    if levels is None or (isinstance(levels, str) and not levels.strip()):
+        return ()
+    if isinstance(levels, str):
+        with suppress(ValueError):
+            levels = jsontext.loads(str(levels))
+    if problem := levels_problem(levels):
+        raise RubricError(f"{where}: {problem}", 'write them lowest first, as in `["no", "partly", "yes"]`')
+    return tuple(levels)
+
+
+def read_level_label(value: object, levels: Sequence[str], where: str) -> int | None:
+    """The number of the level that is given by its name, or else by its number. None for a blank."""
+    word = "" if value is None else fold_level(str(value))
+    numbered = list(enumerate(levels, 1))
+    numbers = {f"{number}{decimals}": number for number, _ in numbered for decimals in ("", ".0")}
+    # A spreadsheet may store the name `2` as 2.0.
+    numbers |= {f"{fold_level(name)}.0": number for number, name in numbered if name.strip().isdecimal()}
+    numbers |= {fold_level(name): number for number, name in numbered}
+    if word and word not in numbers:
+        raise RubricError(
+            f"{where}: `{one_line(str(value), 40)}` is not a level",
+            f"write its name, such as `{one_line(levels[0], 40)}`, or its number from 1 to {len(levels)}",
+        )
+    return numbers.get(word)
+
+
 def read_labels(path: Path) -> Labels:
     labels = Labels({}, set(), set())
     lines: dict[str, int] = {}
@@ -51,25 +107,39 @@ def read_labels(path: Path) -> Labels:
         }
         if cells["question"] and (version := re.match(r"\d{1,9}", cells.get("format", ""))):
             check_format_version("labels", int(version[0]), where)
-        met = read_label(row["label"], where)
-        if met is None and not cells["question"]:
+        label = _row_label(row, where)
+        if label is None and not cells["question"]:
             continue
         key = _read_key(cells["question"], where)
         labels.drawn.update(re.findall(r"c-[0-9a-f]+", cells.get("drawn", "").lower()))
-        if met is None:
+        if label is None:
             labels.blank.add(key)
-        elif labels.met.setdefault(key, met) != met:
-            raise RubricError(f"{where}: line {lines[key]} gives this question the other label", "keep one")
+            continue
+        if labels.levels.get(key, labels.met.get(key, label)) != label:
+            other = "the other" if isinstance(label, bool) else "another"
+            raise RubricError(f"{where}: line {lines[key]} gives this question {other} label", "keep one")
+        if isinstance(label, bool):
+            labels.met[key] = label
         else:
-            lines[key] = line
-    labels.blank.difference_update(labels.met)
+            labels.levels[key] = label
+        lines[key] = line
+    labels.blank.difference_update(lines)
     return labels
+
+
+def _row_label(row: JsonObject, where: str) -> bool | LevelLabel | None:
+    if not (levels := read_levels(row, where)):
+        return read_label(row["label"], where)
+    level = read_level_label(row["label"], levels, where)
+    return None if level is None else LevelLabel(level, len(levels))
 
 
 def read_filled_labels(path: Path) -> Labels:
     labels = read_labels(path)
-    if not labels.met:
-        raise RubricError(f"`{path}` has no labels yet", "write `pass` or `fail` in its `label` column")
+    if labels.is_blank:
+        raise RubricError(
+            f"`{path}` has no labels yet", "write `pass`, `fail` or a level in its `label` column"
+        )
     return labels
 
 
@@ -78,7 +148,8 @@ def _sheet_records(path: Path) -> list[tuple[int, JsonObject]]:
     try:
         return list(parse_records(data, columns, path))
     except RubricError as error:
-        # Excel's plain CSV is in a local code page. The cells that are read here are ASCII in all of them.
+        # Excel's plain CSV is in a local code page. Keys and verdicts are ASCII in all of them, and a
+        # level's name is only compared with its own row.
         if "is not valid UTF-8" not in error.message:
             raise
         return list(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from rubric.judging.counting import deciding_votes, majority
+from rubric.judging.counting import deciding_votes, majority, median_level
 from rubric.judging.storage.votes_file import VotesFile, VotesRecord, read_votes, write_votes
 from rubric.model.vote import Vote
 from rubric.support.errors import RubricError
@@ -66,15 +66,20 @@ def _merge(older: VotesRecord, newer: VotesRecord) -> VotesRecord:
         or (preferred or fallback if main is newer else fallback or preferred)
         for preferred, fallback in zip_longest(main.votes, other.votes)
     ]
-    most_asked = max(older.asked, newer.asked)
-    needed = len(deciding_votes(votes, most_asked) or votes)
+    most_asked, top = max(older.asked, newer.asked), len(newer.levels)
+    needed = len(deciding_votes(votes, most_asked, top) or votes)
     while len(votes) > needed and votes[-1].verdict == "error":
         votes.pop()
-    asked = main.asked if majority(votes, main.asked) and not majority(votes, most_asked) else most_asked
+    asked = (
+        main.asked
+        if majority(votes, main.asked, top) and not majority(votes, most_asked, top)
+        else most_asked
+    )
     superseded = (valid_votes(older) | valid_votes(newer)) - Counter(votes)
     return replace(
         newer,
-        verdict=majority(votes, asked) or "error",
+        verdict=majority(votes, asked, top) or "error",
+        level=median_level(votes, asked, top),
         asked=asked,
         votes=tuple(votes),
         superseded=tuple(sorted(superseded.elements(), key=repr)),
@@ -83,7 +88,7 @@ def _merge(older: VotesRecord, newer: VotesRecord) -> VotesRecord:
 
 def _strength(record: VotesRecord) -> tuple[int, int]:
     """The size of the vote that a record settles, or else its number of valid votes."""
-    if majority(record.votes, record.asked):
+    if majority(record.votes, record.asked, len(record.levels)):
         return record.asked, 0
     return 0, sum(vote.verdict != "error" for vote in record.votes)
 

@@ -57,7 +57,9 @@ class Recorder:
         record = VotesRecord(
             criterion=stored.criterion,
             question=stored.question,
+            levels=tuple(stored.levels),
             verdict=judgement.verdict,
+            level=stored.level,
             asked=asked,
             quote=question.quote,
             votes=tuple(stored.votes),
@@ -171,6 +173,7 @@ class Recorder:
         return replace(
             record,
             criterion=secrets.hide(record.criterion),
+            levels=tuple(map(secrets.hide, record.levels)),
             votes=tuple(hide_in_vote(vote, secrets) for vote in record.votes),
             superseded=tuple(hide_in_vote(vote, secrets) for vote in record.superseded),
             evidence=tuple(hide_in_passage(passage, secrets) for passage in record.evidence),

@@ -83,7 +83,9 @@ class VotesRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     criterion: str
     question: str
     """`question_key` of the real text. The text stored here has had credentials removed."""
+    levels: tuple[str, ...] = ()
     verdict: Verdict
+    level: int | None = None
     asked: int
     quote: bool = False
     votes: tuple[Vote, ...]

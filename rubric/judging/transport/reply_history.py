@@ -13,7 +13,7 @@ class ReplyHistory:
     """The unusable replies that one vote has had. `rejected` is the last of them."""
 
     rejected: Fault | None = None
-    _rejected_pass: Fault | None = None
+    _binding: tuple[Fault, ...] = ()
     _unusable: int = 0
 
     @property
@@ -23,12 +23,20 @@ class ReplyHistory:
     def add(self, outcome: Vote | Fault) -> Vote | Fault:
         """Record a call's outcome, and return what it counts as."""
         if isinstance(outcome, Vote):
-            if outcome.verdict == "fail" and self._rejected_pass:
-                # Under `not`, counting this would reward an agent whose text makes a judge misquote.
-                return replace(self._rejected_pass, remedy="none")
+            for fault in reversed(self._binding):
+                if _changes_answer(fault, outcome):
+                    return replace(fault, remedy="none")
         elif outcome.remedy == "ask_again":
             self._unusable += 1
             self.rejected = outcome
-            if outcome.rejected_pass:
-                self._rejected_pass = outcome
+            if outcome.binds_later_replies:
+                self._binding += (outcome,)
         return outcome
+
+
+def _changes_answer(rejected: Fault, vote: Vote) -> bool:
+    """Counting such a vote would reward an agent whose text makes a judge misquote.
+
+    A fail helps it under `not`, a lower level under `<` or a penalty, and a higher level anywhere else.
+    """
+    return vote.verdict == "fail" or (vote.verdict == "level" and vote.level != rejected.rejected_level)
