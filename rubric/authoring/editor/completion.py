@@ -7,19 +7,19 @@ from typing import NamedTuple
 from lsprotocol.types import CompletionItemKind as Kind
 
 from rubric.authoring.editor import glossary, partial_parse
-from rubric.authoring.editor.cursor_lookup import origin_of, visible_names
+from rubric.authoring.editor.cursor_lookup import event_fields, origin_of, visible_functions, visible_names
 from rubric.authoring.editor.documents import OpenDocument
 from rubric.authoring.editor.partial_parse import PartialParse
 from rubric.authoring.editor.vocabulary import Vocabulary
 from rubric.language import syntax as ast
 from rubric.language.checker import FINDING_CODES, STATUSES
 from rubric.language.field_paths import string_literal
-from rubric.language.shapes import STREAM_FIELDS
+from rubric.language.meanings import ExpectedCalls
 from rubric.support.display import one_line
 
 _KEYWORDS = (
     *("rubric", "import", "let", "required", "scored", "diagnostic", "hidden", "for", "if", "else"),
-    *("example", "expect", "waive", "on", "because", "and", "or", "not", "in", "where", "steps"),
+    *("pass if", "example", "expect", "waive", "on", "because", "and", "or", "not", "in", "where", "steps"),
 )
 _WORD = re.compile(r"\w*")
 
@@ -65,18 +65,20 @@ def _word_length(text: str) -> int:
 
 def _keyword_suggestions(words: Iterable[str]) -> list[Suggestion]:
     helps = glossary.KEYWORDS | glossary.MODIFIERS
-    return [Suggestion(word, Kind.Keyword, help=helps.get(word, "")) for word in words]
+    return [Suggestion(word, Kind.Keyword, help=helps.get(word.split()[0], "")) for word in words]
 
 
 def _keywords(before: str) -> list[Suggestion] | None:
     """The keywords that can follow the text, or None where an expression is expected."""
     tokens = partial_parse.tokens_in(before)
     accepted = partial_parse.accepted_after(tokens)
+    last = [token.type for token in tokens[-2:]]
+    if last == ["PASS", "IF"]:
+        return _keyword_suggestions(["score"])
     if "LSQB" in accepted and "NUMBER" in accepted:
         return None
     if "NAME" not in accepted:
-        return _keyword_suggestions(word for word in _KEYWORDS if word.upper() in accepted)
-    last = [token.type for token in tokens[-2:]]
+        return _keyword_suggestions(word for word in _KEYWORDS if word.split()[0].upper() in accepted)
     if "COLON" in accepted and "AND" not in accepted:
         return _keyword_suggestions(
             word for word in glossary.MODIFIERS if word not in partial_parse.last_statement(tokens)
@@ -84,7 +86,7 @@ def _keywords(before: str) -> list[Suggestion] | None:
     if last[-1] == "WAIVE":
         return _keyword_suggestions(FINDING_CODES)
     if last[-1] == "EXPECT" or last == ["EXPECT", "STRING"]:
-        return _keyword_suggestions(STATUSES)
+        return _keyword_suggestions([*STATUSES, "score"])
     if last == ["STRING", "LBRACE"]:
         return _keyword_suggestions(["episode"])
     return _keyword_suggestions(["id", "expect"] if "EXPECT" in accepted and "RBRACE" in accepted else [])
@@ -92,36 +94,45 @@ def _keywords(before: str) -> list[Suggestion] | None:
 
 def _value_suggestions(document: OpenDocument, parsed: PartialParse | None) -> Iterator[Suggestion]:
     user_names = visible_names(parsed.program.files[-1], parsed.enclosing) if parsed else {}
+    user_functions = visible_functions(parsed.program.files[-1], parsed.enclosing) if parsed else {}
+    functions = {name: each for name, each in document.functions.items() if name not in user_functions}
     match parsed.enclosing[-2] if parsed else None:
-        case ast.Call(function=word, arguments=arguments, options=given) if word.text in document.functions:
-            signature = document.functions[word.text].signature
+        case ast.Call(function=word, arguments=arguments, options=given) if word.text in functions:
+            signature = functions[word.text].signature
+            required = sum(not parameter.optional for parameter in signature.parameters)
             used = {option.name.text for option in given}
-            for option in signature.options if len(arguments) > len(signature.parameters) else ():
+            for option in signature.options if len(arguments) > required else ():
                 if option.name not in used:
                     yield Suggestion(f"{option.name}=", Kind.Property, option.takes.value, option.help)
     for name, binder in user_names.items():
-        detail = one_line(binder.value.span.text, 60) if isinstance(binder, ast.Let) else ""
-        yield Suggestion(name, Kind.Variable, detail)
+        if isinstance(binder, ast.Let):
+            yield Suggestion(name, Kind.Variable, one_line(binder.value.span.text, 60), _comment(binder))
+        else:
+            yield Suggestion(name, Kind.Variable)
+    for name, definition in user_functions.items():
+        yield Suggestion(name, Kind.Function, glossary.heading(definition), _comment(definition))
     for name, help in glossary.NAMES.items():
         if name not in user_names:
             yield Suggestion(name, Kind.Module, help=help)
-    for name, function in document.functions.items():
+    for name, function in functions.items():
         yield Suggestion(name, Kind.Function, str(function.signature), function.signature.help)
     yield from (Suggestion(name, Kind.Function, help=help) for name, help in glossary.QUANTIFIERS.items())
     yield from _keyword_suggestions(["not", "true", "false", "null"])
 
 
+def _comment(definition: ast.Node) -> str:
+    return "\n".join(line.lstrip("# ") for line in glossary.comment_above(definition))
+
+
 def _accessors(parsed: PartialParse, vocabulary: Vocabulary) -> dict[str, str]:
     """The accessors that can follow the expression before the cursor, each with its description."""
     access = parsed.enclosing[-2]
-    if not isinstance(access, ast.Access) or not (origin := origin_of(access.base, parsed.program)):
+    if not isinstance(access, ast.Access):
         return {}
-    known: Iterable[str] = STREAM_FIELDS.get(origin.path, ())
-    if origin.path == "episode":
-        known = glossary.EPISODE_KEYS
-    elif re.fullmatch(r"effects\.\w+", origin.path):
-        known = ("step", "time")
-    return {f".{name}": "" for name in known} | vocabulary.accessors_after(*origin)
+    origin = origin_of(access.base, parsed.program)
+    is_episode = origin and origin.path == "episode"
+    known = glossary.EPISODE_KEYS if is_episode else event_fields(access.base, parsed.program)
+    return {f".{name}": "" for name in known} | (vocabulary.accessors_after(*origin) if origin else {})
 
 
 def _field_suggestions(parsed: PartialParse, vocabulary: Vocabulary) -> Iterator[Suggestion]:
@@ -141,8 +152,25 @@ def _string_suggestions(parsed: PartialParse, vocabulary: Vocabulary) -> Iterato
             yield Suggestion(string_literal(name)[1:-1], Kind.Value, detail)
 
 
+def _names_expected_call(parsed: PartialParse) -> bool:
+    """Whether the cursor's string is an expected call, or the `name` of one."""
+    *outer, item = parsed.enclosing
+    match outer[-1]:
+        case ast.MapOf(keys=keys, values=values) if any(
+            value is item and isinstance(key, ast.Literal) and key.value == "name"
+            for key, value in zip(keys, values, strict=True)
+        ):
+            outer.pop()
+    match outer[-2:]:
+        case [ast.Call(arguments=[_, expected, *_]) as call, ast.ListOf() as items] if items is expected:
+            return isinstance(parsed.program.meaning(call), ExpectedCalls)
+    return False
+
+
 def _expects_tool_name(parsed: PartialParse) -> bool:
     """Whether the cursor's string is compared with a call's name, or is in a list that a `let` defines."""
+    if _names_expected_call(parsed):
+        return True
     match [node for node in parsed.enclosing[:-1] if not isinstance(node, ast.ListOf)][-1]:
         case ast.Compare(left=left, right=right):
             compared = [left, right]

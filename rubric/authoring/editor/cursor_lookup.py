@@ -1,6 +1,6 @@
 """Finds the syntax nodes at the cursor, the names in scope there, and the path that an expression reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,6 +8,9 @@ from rubric.language import syntax as ast
 from rubric.language.field_paths import ANY_NAME, FieldPath, field_accessor
 from rubric.language.program import Program
 from rubric.language.reads import ReadAnalysis
+from rubric.language.shapes import STREAM_FIELDS, Kind
+
+_EFFECT_FIELDS = ("step", "time")
 
 
 def enclosing_nodes(file: ast.File, offset: int) -> list[ast.Node]:
@@ -22,16 +25,31 @@ def enclosing_nodes(file: ast.File, offset: int) -> list[ast.Node]:
 
 def visible_names(file: ast.File, enclosing: list[ast.Node]) -> dict[str, ast.Let | ast.Word]:
     """The user-defined names that are in scope at the innermost of the nodes."""
+    return {
+        (node.name if isinstance(node, ast.Let) else node).text: node
+        for node in _definitions_in_scope(file, enclosing)
+        if isinstance(node, ast.Let | ast.Word)
+    }
+
+
+def visible_functions(file: ast.File, enclosing: list[ast.Node]) -> dict[str, ast.FunctionDefinition]:
+    """The user-defined functions that are in scope at the innermost of the nodes."""
+    definitions = _definitions_in_scope(file, enclosing)
+    return {node.name.text: node for node in definitions if isinstance(node, ast.FunctionDefinition)}
+
+
+def _definitions_in_scope(file: ast.File, enclosing: list[ast.Node]) -> Iterator[ast.Node]:
+    """The statements above the innermost node and the variables around it, outermost first."""
     start = enclosing[-1].span.start
-    above = [node for node in file.statements if node.span.end <= start]
-    names: dict[str, ast.Let | ast.Word] = {let.name.text: let for let in _lets(file, above, set())}
+    yield from _with_imports(file, [node for node in file.statements if node.span.end <= start], set())
     for node, inner in pairwise(enclosing):
-        if isinstance(node, ast.Loop | ast.Quantifier) and inner is not node.over:
-            names |= {target.text: target for target in node.targets}
+        if isinstance(node, ast.Iteration) and inner is not node.over:
+            yield from node.targets
+        elif isinstance(node, ast.FunctionDefinition):
+            yield from node.parameters
         for body in _blocks(node):
             if isinstance(inner, ast.Statement) and inner in body:
-                names |= {let.name.text: let for let in body[: body.index(inner)] if isinstance(let, ast.Let)}
-    return names
+                yield from body[: body.index(inner)]
 
 
 def _blocks(node: ast.Node) -> list[list[ast.Statement]]:
@@ -40,15 +58,29 @@ def _blocks(node: ast.Node) -> list[list[ast.Statement]]:
     return [node.body] if isinstance(node, ast.RubricBlock | ast.Loop) else []
 
 
-def _lets(
-    file: ast.File, nodes: list[ast.Import | ast.Let | ast.RubricBlock], seen: set[ast.File]
-) -> Iterator[ast.Let]:
+def _with_imports(file: ast.File, nodes: Iterable[ast.Node], seen: set[ast.File]) -> Iterator[ast.Node]:
     for node in nodes:
-        if isinstance(node, ast.Let):
+        if not isinstance(node, ast.Import):
             yield node
-        elif isinstance(node, ast.Import) and (imported := file.imports.get(node)) and imported not in seen:
+        elif (imported := file.imports.get(node)) and imported not in seen:
             seen.add(imported)
-            yield from _lets(imported, imported.statements, seen)
+            yield from _with_imports(imported, imported.statements, seen)
+
+
+def _with_copies(node: ast.Expression, program: Program) -> list[ast.Expression]:
+    """In a function's body, only the copies that are checked for its calls know what a parameter holds."""
+    return [other for other in program.shapes if other.span == node.span and type(other) is type(node)]
+
+
+def event_fields(node: ast.Expression, program: Program) -> list[str]:
+    """The built-in fields of the events that the expression gives. Empty if it gives no events."""
+    if program.is_built_in(node, "effects"):
+        return []
+    shapes = (program.shapes[copy] for copy in _with_copies(node, program))
+    members = (shape.one() if shape.is_many else shape for shape in shapes)
+    streams = [member.stream for member in members if member.kind is Kind.EVENT]
+    fields = [STREAM_FIELDS.get(stream or "", _EFFECT_FIELDS) for stream in streams]
+    return [name for name in fields[0] if all(name in other for other in fields)] if fields else []
 
 
 class Origin(NamedTuple):
@@ -60,7 +92,8 @@ class Origin(NamedTuple):
 
 def origin_of(node: ast.Expression, program: Program) -> Origin | None:
     """None unless the value comes from exactly one path."""
-    paths = ReadAnalysis(program).origins(node)
+    reads = ReadAnalysis(program)
+    paths = [path for copy in _with_copies(node, program) for path in reads.origins(copy)]
     if len(written := set(map(_as_written, paths))) != 1:
         return None
     return Origin(written.pop(), frozenset(path[1] for path in paths if path[0] == "calls") - {ANY_NAME})

@@ -1,6 +1,10 @@
 """The editor's help texts for keywords and built-in names. A function's help is in its signature."""
 
+from itertools import takewhile
+
+from rubric.language import syntax as ast
 from rubric.language.signatures import Parameter, Signature
+from rubric.support.display import printable
 
 NAMES = {
     "calls": "The agent's tool calls, each joined to its result.",
@@ -30,21 +34,27 @@ QUANTIFIERS = {
     "any": "`any(CONDITION for x in XS)` holds if the condition does for some member.",
 }
 MODIFIERS = {
-    "bucket": "The kind of failure that reports count this check under.",
-    "weight": "The check's share of the score, 1 by default. Below 0, a `scored` check is a penalty.",
+    "bucket": 'The kind of failure that reports count this check under: a word, `"…"`, `f"…"` or `(EXPR)`.',
+    "weight": (
+        "The check's share of the score: a number or `(EXPR)`, 1 by default. "
+        "Below 0, a `scored` check is a penalty."
+    ),
     "goal": "What the agent is told of this check.",
 }
 KEYWORDS = {
     "rubric": '`rubric "name" for "glob" { … }` grades the tasks whose ids match; without `for`, all.',
     "import": '`import "common.rubric"` brings in the definitions of another file.',
-    "let": "`let name = value` names a value for the statements below it.",
+    "let": "`let name = value` names a value, and `let name(a, b) = value` a function, for use below.",
     "required": "A check that the episode must pass.",
-    "scored": "A check that counts toward the score, but not toward passing.",
+    "scored": "A check that counts toward the score. It is true or false, or a number from 0 to 1.",
     "diagnostic": "A check that is recorded, and counts for nothing.",
     "hidden": "The check counts as usual, and appears in nothing that is written for the agent.",
+    "pass": "`pass if score >= 0.7` passes an episode with that score, if its `required` checks hold.",
+    "score": "The weight that was earned, over the total positive weight, from 0 to 1.",
+    "for": "`for x in XS { … }` repeats checks, and `[EXPR for x in XS]` gives a value for each member.",
     "where": "`XS where CONDITION` keeps the members that meet the condition, in which `.field` reads each.",
     "example": "An episode, with the statuses that `rubric test` expects of it.",
-    "expect": '`expect pass` is about the episode, and `expect "check" fail` about one check.',
+    "expect": '`expect pass` and `expect score 0.5` are of the episode, `expect "check" fail` of a check.',
     "waive": '`waive FINDING on "check" for "glob" because "…"` accepts a finding of `rubric audit`.',
 }
 
@@ -56,6 +66,20 @@ def describe_parameter(parameter: Parameter) -> str:
 def describe_function(signature: Signature) -> str:
     parameters = [f"- {describe_parameter(each)}" for each in (*signature.parameters, *signature.options)]
     return "\n\n".join([code_block(str(signature)), signature.help, "\n".join(parameters)]).strip()
+
+
+def heading(function: ast.FunctionDefinition) -> str:
+    return f"{function.name.text}({', '.join(word.text for word in function.parameters)})"
+
+
+def comment_above(node: ast.Node) -> list[str]:
+    """The comment lines directly above a statement that starts its line."""
+    source = node.span.source
+    number, column = source.position(node.span.start)
+    if source.line(number)[: column - 1].strip():
+        return []
+    above = (source.line(earlier).strip() for earlier in range(number - 1, 0, -1))
+    return [printable(line) for line in takewhile(lambda line: line.startswith("#"), above)][::-1]
 
 
 def code_block(text: str) -> str:

@@ -52,12 +52,12 @@ def is_in_comment(before: str) -> bool:
 
 
 def last_statement(tokens: list[Token]) -> list[Token]:
-    start = open_calls = 0
+    start = open_brackets = 0
     for at, token in enumerate(tokens):
-        # Inside a bracket that is not closed yet, `for` belongs to a quantifier.
-        if starts_statement(tokens, at) and not (token == "for" and open_calls > 0):
-            start, open_calls = at, 0
-        open_calls += (token == "(") - (token == ")")
+        # Inside a bracket that is not closed yet, `for` belongs to a quantifier or a comprehension.
+        if starts_statement(tokens, at) and not (token == "for" and open_brackets > 0):
+            start, open_brackets = at, 0
+        open_brackets += (token in ("(", "[")) - (token in (")", "]"))
     return tokens[start:]
 
 
@@ -105,4 +105,5 @@ def _completed_texts(head: str, tail: str, quote: str) -> Iterator[str]:
             elif closers and token == closers[-1]:
                 closers.pop()
         closed = text + "\n" + "".join(reversed(closers))
-        yield from (closed, closed + " {}")
+        # The cursor may be in the header of a block or of a check.
+        yield from (closed, closed + " {}", closed + ": true")

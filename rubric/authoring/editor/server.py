@@ -12,10 +12,12 @@ from rubric.authoring.editor import navigation
 from rubric.authoring.editor.completion import Suggestion, complete
 from rubric.authoring.editor.diagnostics import mistakes_in
 from rubric.authoring.editor.documents import OpenDocument, PositionConverter, normalise_text
+from rubric.authoring.editor.outline import symbols_of
 from rubric.authoring.editor.vocabulary import Vocabulary, read_vocabulary
 from rubric.evaluation.function import Function
 from rubric.language.formatter.formatting import format_source
 from rubric.language.mistakes import InvalidRubric, Mistake
+from rubric.language.parser import parse
 from rubric.language.source import Span
 from rubric.support.display import plural, printable
 from rubric.support.errors import RubricError
@@ -45,6 +47,7 @@ class Server(LanguageServer):
         self.feature(types.TEXT_DOCUMENT_COMPLETION, triggers)(_complete)
         self.feature(types.TEXT_DOCUMENT_HOVER)(_hover)
         self.feature(types.TEXT_DOCUMENT_DEFINITION)(_definition)
+        self.feature(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)(_outline)
         self.feature(types.TEXT_DOCUMENT_FORMATTING)(_format)
 
     @property
@@ -144,6 +147,11 @@ def _definition(ls: Server, params: types.DefinitionParams) -> types.Location | 
     if span.source.path and span.source.path != document.path:
         uri = span.source.path.resolve().as_uri()
     return types.Location(uri, ls.positions.range(span))
+
+
+def _outline(ls: Server, params: types.DocumentSymbolParams) -> list[types.DocumentSymbol]:
+    file = parse(ls.document(params.text_document.uri).source, [])
+    return list(symbols_of(file.statements, ls.positions))
 
 
 def _format(ls: Server, params: types.DocumentFormattingParams) -> list[types.TextEdit]:

@@ -1,7 +1,7 @@
 import pytest
 
 EPISODE = {
-    "task": {"order": "A-1", "odd-key": 1, "customer": {"email": "a@example.com"}},
+    "task": {"order": "A-1", "odd-key": 1, "customer": {"email": "a@example.com", "cards": [{"last4": "1"}]}},
     "meta": {"effort": "high"},
     "messages": [
         {

@@ -37,7 +37,7 @@ def offered(episode):
     [
         ("exists(calls where .‸", CALL_FIELDS),
         ("exists(calls where .na‸me == 1)", CALL_FIELDS),
-        ("final.‸", "text step time"),
+        ("final.‸", " ".join(STREAM_FIELDS["replies"])),
         ("exists(calls where .args.‸", "order_id query"),
         ("field_contains(refunds.args.‸", "order_id"),
         ("last(refunds).args.‸", "order_id"),
@@ -50,9 +50,9 @@ def offered(episode):
         ("effects.‸", "sent"),
         ('effects["‸', "sent files-made"),
         ("exists(effects.sent where .‸", "channel step time"),
-        ('effects["files-made"].‸', "path"),
+        ('effects["files-made"].‸', "path step time"),
         ("task.‸", "order customer"),
-        ("episode.task.customer.‸", "email"),
+        ("episode.task.customer.‸", "email cards"),
         ("meta.‸", "effort"),
         ('field_contains(final.text, f"Order {task.‸', "order customer"),
         ('field_contains(final.text, f"Order {task.‸} is done")', "order customer"),
@@ -61,8 +61,24 @@ def offered(episode):
         ("true\n  hidden ‸", "required scored diagnostic"),
         ('true\n  scored "s" weight 2 ‸', "bucket goal"),
         ('true\n  example "e" { ‸', "episode"),
-        ('true\n  example "e" { episode "f" expect "c" ‸', "pass fail error"),
+        ('true\n  example "e" { episode "f" expect "c" ‸', "pass fail error score"),
         ("true\n  let ‸", ""),
+        ("true\n  let f(a, ‸", ""),
+        ("sum([r.args.‸ for r in refunds", "order_id"),
+        ("sum([r.args.n for r in refunds where .‸", CALL_FIELDS),
+        ("first([r for r in refunds]).‸", CALL_FIELDS),
+        ("true\n  let f(c) = c.args.‸\n  let used = f(last(refunds))", "order_id"),
+        ("true\n  let f(xs) = xs where .‸\n  let used = f(calls)", CALL_FIELDS),
+        ("true\n  let f(unused) = unused.‸", ""),
+        ('true\n  for c in task.customer.cards { scored "s" weight (2 * c.‸', "last4"),
+        ('true\n  for c in task.customer.cards { scored "s" bucket f"{c.‸', "last4"),
+        ('true\n  scored "s" weight (1) bucket (task.order) ‸', "goal"),
+        ("true\n  pass ‸", "if"),
+        ("true\n  pass if ‸", "score"),
+        ("true\n  pass if score >= task.‸", "order customer"),
+        ('matches_calls(calls, ["refund", "‸', TOOLS),
+        ('matches_calls(calls, [{"name": "‸', TOOLS),
+        ('matches_calls(calls, [{"name": "refund", "args": {"name": "‸', ""),
     ],
 )
 def test_exactly_these_are_offered(offered, written, expected, rest):
@@ -84,6 +100,13 @@ def test_exactly_these_are_offered(offered, written, expected, rest):
         (CHECK + 'true if true { let own = 1 } else { required "d": ‸', "refunds", "own"),
         (CHECK + "true waive ‸", "idle_passes", "calls"),
         ('let writes = ["‸', TOOLS, ""),
+        (CHECK + "[‸ for a, b in task.pairs]", "a b " + " ".join([*FUNCTIONS, *BUILT_IN]), ""),
+        (CHECK + "[x for x in ‸", "refunds", "x"),
+        (CHECK + "[x for x in calls ‸", "where", "required"),
+        (CHECK + "1 * ‸", "refunds", "required"),
+        (CHECK + "matches_calls(calls, [], ‸", "ordered= extra=", ""),
+        ("let f(a) = 1 let g(b, c) = ‸\n let h(d) = 1", "f b c", "a d g h"),
+        ('let regex(a, b, c) = true let x = regex(final, "a", ‸', "regex", "case="),
     ],
 )
 def test_suggestions_depend_on_the_position(offered, text, present, absent):
@@ -92,15 +115,23 @@ def test_suggestions_depend_on_the_position(offered, text, present, absent):
     assert not found & set(absent.split())
 
 
+def test_pass_if_is_offered_inside_a_rubric(offered):
+    assert "pass if" in offered(CHECK + "true\n  pa‸") - offered("pa‸")
+
+
 def test_a_stream_has_fields_without_a_dump():
     found = complete(*at_cursor(CHECK + "refunds.‸"), Vocabulary())
     assert {each.text for each in found.suggestions} == set(STREAM_FIELDS["calls"])
 
 
-def test_every_position_in_a_text_that_is_being_typed_gets_an_answer():
-    text = (
-        CHECK + 'all(regex(r.args["a"], f"{task.b}", case=true) for r in refunds) # c\n  if 1.5 {} else {} }'
-    )
+@pytest.mark.parametrize(
+    "text",
+    [
+        CHECK + 'all(regex(r.args["a"], f"{task.b}", case=true) for r in refunds) # c\n  if 1.5 {} else {} }',
+        'let f(a) = [x % 2 for x, y in a] rubric "r" { scored "s" weight (f(1)): 1 pass if score > 0 }',
+    ],
+)
+def test_every_position_in_a_text_that_is_being_typed_gets_an_answer(text):
     for end in range(len(text) + 1):
         document, offset = at_cursor(text[:end] + "‸")
         assert complete(document, offset, Vocabulary()).start <= offset
@@ -121,6 +152,16 @@ def test_every_position_in_a_text_that_is_being_typed_gets_an_answer():
         ("exists(calls wh‸ere .ok) }", glossary.KEYWORDS["where"]),
         ("exists(refunds where .o‸k) }", glossary.FIELDS["ok"]),
         ("a‸ll(true for r in refunds) }", glossary.QUANTIFIERS["all"]),
+        ("true pa‸ss if score >= 0.5 }", glossary.KEYWORDS["pass"]),
+        ("true pass if sc‸ore >= 0.5 }", glossary.KEYWORDS["score"]),
+        ('true scored "s" wei‸ght (task.n): true }', glossary.MODIFIERS["weight"]),
+        ("true let f(c) = c.o‸k let a = f(last(calls)) }", glossary.FIELDS["ok"]),
+        ("true let count(x) = 1 let a = cou‸nt(calls) }", "let count(x) = 1\n```\n\nIt returns a number."),
+        ("true let f(x) = x let a = ‸f(1, 2) }", "let f(x) = x"),
+        ("true let f(x) = x let a = ‸f(1, ", "let f(x) = x"),
+        ("exists(ref‸unds where", "let refunds ="),
+        ("true\n  # Apart.\n\n  # One.\n  # Two.\n  let ‸a = 1 }", "rubric\n# One.\n# Two.\nlet a = 1"),
+        ("true # Of the check.\n  let ‸a = 1 }", "rubric\nlet a = 1"),
     ],
 )
 def test_hover(written, expected):
@@ -136,6 +177,12 @@ def test_a_name_leads_to_the_definition_in_scope():
     text = 'let a = 1\nrubric "r" { let a = 2 for x in [a] { required f"{‸a}": x == a } }'
     assert definition(*at_cursor(text)).start == text.index("a = 2")
     assert definition(*at_cursor(text.replace("‸", "").replace("x ==", "x‸ =="))).start == text.index("x in")
+
+
+def test_a_parameter_leads_to_its_function_and_not_to_an_argument():
+    text = "let a = 1 let f(a) = [x * ‸a for x in [1]] let b = f(2)"
+    assert definition(*at_cursor(text)).start == text.index("a)")
+    assert definition(*at_cursor(text.replace("x * ‸", "‸x * "))).start == text.index("x in") - 1
 
 
 def test_the_glossary_covers_the_language():

@@ -117,6 +117,33 @@ def test_a_session_of_editing(tmp_path, episode):
     asyncio.run(session())
 
 
+def test_an_imported_function(tmp_path):
+    (tmp_path / "common.rubric").write_text("# A part of all calls.\nlet share(n) = n / count(calls)\n")
+    head = 'import "common.rubric"\nrubric "r" {\n  for n in [1] {\n    scored f"{n}": '
+
+    async def session():
+        async with editing(tmp_path) as editor:
+            client = editor.client
+            editor.open("new.rubric", head + 'share("1")\n  }\n  pass if score >= 0.5\n}')
+            [mistake] = await editor.diagnostics("new.rubric")
+            assert mistake.message.startswith("in `share`, at common.rubric:2: ")
+            assert corners(mistake.range) == (3, 19, 3, 29)
+            document, position = editor.at("new.rubric", 3, 21)
+            [rubric] = await client.text_document_document_symbol_async(types.DocumentSymbolParams(document))
+            assert [each.name for each in [rubric, *rubric.children]] == ["r", "{n}", "pass if score >= 0.5"]
+
+            editor.change("new.rubric", head + "share(")
+            found = await client.text_document_definition_async(types.DefinitionParams(document, position))
+            assert (found.uri, corners(found.range)) == (editor.uri("common.rubric"), (1, 4, 1, 9))
+            help = await client.text_document_hover_async(types.HoverParams(document, position))
+            assert "# A part of all calls.\nlet share(n) =" in help.contents.value
+            items = await client.text_document_completion_async(types.CompletionParams(document, position))
+            [item] = [item for item in items if item.label == "share"]
+            assert (item.detail, item.documentation) == ("share(n)", "A part of all calls.")
+
+    asyncio.run(session())
+
+
 def test_utf8_positions_and_a_dump_that_is_missing(tmp_path):
     async def session():
         async with editing(tmp_path, "--dump", tmp_path / "absent.jsonl", encoding="utf-8") as editor:
