@@ -1,151 +1,16 @@
-"""A slow, obvious evaluator, and random expressions and episodes to compare the compiled one with it.
+"""A slow, obvious evaluator of the expressions in random_expressions.py.
 
-It shares no code with the package. An expression is a tuple that can be written out as rubric text or
-evaluated on a list of plain events. The judge is asked everything, at once.
+It shares no code with the package. The judge is asked everything, at once.
 """
 
+import functools
 import itertools
-import json
-
-from tests.grading import call, episode, reply, user
+import math
+import operator
+from fractions import Fraction
 
 NONE, FAULT = "no evidence", "fault"
 LACKS = object()
-WORDS = ["red", "RED", "green", "red green", "7"]
-TOOLS = ["get", "put"]
-
-
-def random_events(rng):
-    """Each has a stream and a step, and maybe a time."""
-    events, clock, has_clock = [], 0, rng.random() < 0.7
-    for step in range(1, rng.randint(1, 8)):
-        clock += rng.choice([0, 10, 20])
-        event = {"stream": rng.choice(["calls", "calls", "replies", "user"]), "step": step}
-        if event["stream"] == "calls":
-            args = {key: rng.choice([*WORDS, 7, 1, True]) for key in "xy" if rng.random() < 0.7}
-            event |= {
-                "name": rng.choice(TOOLS),
-                "ok": rng.random() < 0.7,
-                "args": rng.choice([args] * 4 + [FAULT]),
-            }
-        else:
-            event["text"] = rng.choice(WORDS)
-        events.append(event | ({"time": clock} if has_clock else {}))
-    return events
-
-
-def as_episode(events, task):
-    turns = []
-    for event in events:
-        time = {"time": event["time"]} if "time" in event else {}
-        if event["stream"] == "calls":
-            turns.append(
-                call(
-                    event["name"],
-                    "{broken" if event["args"] == FAULT else event["args"],
-                    ok=event["ok"],
-                    **time,
-                )
-            )
-        else:
-            turns.append((reply if event["stream"] == "replies" else user)(event["text"], **time))
-    return episode(*turns, task=task)
-
-
-def random_group(rng, depth, stream=None):
-    stream = stream or rng.choice(["calls", "calls", "replies", "user"])
-    if depth > 0 and rng.random() < 0.6:
-        return ("where", stream, random_test(rng, depth - 1, stream, ""))
-    return ("stream", stream)
-
-
-def random_test(rng, depth, stream, owner):
-    """A condition on one event, called `owner`."""
-    if depth > 0 and rng.random() < 0.4:
-        parts = random_test(rng, depth - 1, stream, owner), random_test(rng, depth - 1, stream, owner)
-        return rng.choice([("and", *parts), ("or", *parts), ("not", parts[0]), random_truth(rng, depth - 1)])
-    choices = [("field", owner, ["step"], rng.choice(["<", ">=", "!="]), rng.randint(1, 6))]
-    if stream == "calls":
-        choices += [("field", owner, ["name"], "==", rng.choice(TOOLS)), ("field", owner, ["ok"], "==", True)]
-        choices += [
-            ("field", owner, ["args", "x"], rng.choice(["==", "!=", "<"]), rng.choice(["red", 7, 1]))
-        ] * 2
-    else:
-        choices += [("field", owner, ["text"], "==", "red"), ("judge one", owner, rng.choice("ab"))]
-    return rng.choice(choices)
-
-
-def random_truth(rng, depth):
-    def group(stream=None):
-        return random_group(rng, depth, stream)
-
-    def sub():
-        return random_truth(rng, depth - 1)
-
-    said, sought = rng.choice(["replies", "user"]), rng.choice([*WORDS, "task.word", "task.missing"])
-    stream, name = rng.choice(["calls", said]), f"v{depth}"
-    makers = [
-        lambda: ("exists", group()),
-        lambda: ("count", group(), rng.choice(["==", "!=", "<", ">="]), rng.randint(0, 3)),
-        lambda: ("pick", rng.choice(["first", "last"]), group(), rng.randint(1, 6)),
-        lambda: ("any_field_equals", group(), sought),
-        lambda: ("field_contains", group(said), sought),
-        lambda: ("judge", group(said), rng.choice("ab")),
-        lambda: ("in_order", *(group() for _ in range(rng.randint(2, 3)))),
-        lambda: (
-            "window",
-            group(),
-            rng.choice([None, group()]),
-            *rng.choice([("time", 10, 30), ("step", 0, 2)]),
-        ),
-    ]
-    if depth > 0:
-        makers += [lambda: ("and", sub(), sub()), lambda: ("or", sub(), sub()), lambda: ("not", sub())] * 2
-        makers += [
-            lambda: (
-                rng.choice(["all", "any"]),
-                name,
-                group(stream),
-                random_test(rng, depth - 1, stream, name),
-            )
-        ] * 2
-    return rng.choice(makers)()
-
-
-def written(node):
-    def text(sought):
-        return sought if sought.startswith("task.") else json.dumps(sought)
-
-    match node:
-        case ("stream", stream):
-            return stream
-        case ("where", stream, test):
-            return f"({stream} where {written(test)})"
-        case ("and" | "or" as word, left, right):
-            return f"({written(left)} {word} {written(right)})"
-        case ("not", inner):
-            return f"(not {written(inner)})"
-        case ("field", owner, path, sign, value):
-            return f"{owner}.{'.'.join(path)} {sign} {json.dumps(value)}"
-        case ("judge one", owner, criterion):
-            return f'field_semantic_match({owner}.text, "{criterion}")'
-        case ("judge", group, criterion):
-            return f'field_semantic_match({written(group)}.text, "{criterion}")'
-        case ("exists", group):
-            return f"exists({written(group)})"
-        case ("count", group, sign, number):
-            return f"count({written(group)}) {sign} {number}"
-        case ("pick", end, group, step):
-            return f"{end}({written(group)}).step < {step}"
-        case ("any_field_equals" | "field_contains" as function, group, sought):
-            return f"{function}({written(group)}, {text(sought)})"
-        case ("in_order", *groups):
-            return f"in_order({', '.join(map(written, groups))})"
-        case ("window", group, after, axis, low, high):
-            unit, start = " steps" if axis == "step" else "s", f", after={written(after)}" if after else ""
-            return f"within_window({written(group)}, min={low}{unit}, max={high}{unit}{start})"
-        case (word, name, group, test):
-            return f"{word}({written(test)} for {name} in {written(group)})"
 
 
 def either(truths):
@@ -171,6 +36,50 @@ def compare(left, sign, right):
     return left < right if sign == "<" else left >= right
 
 
+def unknown_among(values):
+    return next((cause for cause in (FAULT, NONE) if any(value is cause for value in values)), None)
+
+
+def calculate(left, sign, right):
+    if sign in "/%" and right == 0:
+        return NONE
+    function = {
+        "+": operator.add,
+        "-": operator.sub,
+        "*": operator.mul,
+        "/": operator.truediv,
+        "%": operator.mod,
+    }
+    return float(function[sign](Fraction(str(left)), Fraction(str(right))))
+
+
+def first_word(text):
+    return next(iter("".join(c if c.islower() else " " for c in text).split()), NONE)
+
+
+FUNCTIONS = {
+    "same": lambda value: value,
+    "lower": str.lower,
+    "upper": str.upper,
+    "trim": str.strip,
+    "replace": lambda text: text.replace("red", " 1"),
+    "first word": first_word,
+    "length": len,
+    "word count": lambda text: len(text.split()),
+    "number": lambda text: int(text) if text.strip().isdigit() else NONE,
+    "abs": abs,
+    "round": lambda x: math.copysign(math.floor(abs(x) + 0.5), x),
+    "sum": lambda xs: functools.reduce(lambda a, b: calculate(a, "+", b), xs, 0),
+    "min": lambda xs: min(xs, default=NONE),
+    "max": lambda xs: max(xs, default=NONE),
+    "distinct": lambda xs: len(set(xs)),
+}
+
+
+def apply(function, *values):
+    return unknown_among(values) or (LACKS if LACKS in values else function(*values))
+
+
 class Naive:
     """`judge` maps a criterion and texts to pass, fail, no_evidence or error."""
 
@@ -191,6 +100,54 @@ class Naive:
     def ask(self, criterion, texts):
         verdicts = {"pass": True, "fail": False, "error": FAULT, "no_evidence": NONE}
         return verdicts[self.judge(criterion, texts)] if texts else NONE
+
+    def value(self, node, names):
+        """A number or a text, `LACKS`, or an unknown."""
+        match node:
+            case ("literal", value):
+                return value
+            case ("final",):
+                return next((e["text"] for e in self.events[::-1] if e["stream"] == "replies"), NONE)
+            case ("read", owner, [key]):
+                return names[owner][key]
+            case ("read number", owner, path):
+                found = names[owner][path[0]]
+                found = found.get(path[1], LACKS) if path[1:] and found is not FAULT else found
+                return found if found is LACKS or type(found) is int else FAULT
+            case ("size", group):
+                ins = [is_in for _, is_in in self.members(group, names)]
+                return unknown_among(ins) or len(ins)
+            case ("arithmetic", left, sign, right):
+                sides = self.value(left, names), self.value(right, names)
+                return apply(lambda one, other: calculate(one, sign, other), *sides)
+            case (function, inner):
+                return apply(FUNCTIONS[function], self.value(inner, names))
+            case (function, name, group, item):
+                pairs = [
+                    (self.value(item, names | {name: e}), is_in) for e, is_in in self.members(group, names)
+                ]
+                pairs = [pair for pair in pairs if pair[0] is not LACKS]
+                doubt = unknown_among([part for pair in pairs for part in pair])
+                return doubt or FUNCTIONS[function]([value for value, _ in pairs])
+
+    def matches_calls(self, members, expected, ordered, extra):
+        """Tries every way to give each expected call a call of its own."""
+
+        def fits(event, tool, x):
+            if event["name"] != tool or x is None:
+                return event["name"] == tool
+            return FAULT if event["args"] is FAULT else compare(event["args"].get("x", LACKS), "==", x)
+
+        def holds(chosen):
+            used = (
+                both(members[at][1], fits(members[at][0], *want))
+                for at, want in zip(chosen, expected, strict=True)
+            )
+            others = (opposite(is_in) for at, (_, is_in) in enumerate(members) if at not in chosen)
+            return both(*used, *([] if extra else others))
+
+        choose = itertools.combinations if ordered else itertools.permutations
+        return either(map(holds, choose(range(len(members)), len(expected))))
 
     def truth(self, node, names):
         def members(group):
@@ -244,6 +201,17 @@ class Naive:
                     for (e, is_in), (a, is_anchor) in itertools.product(members(group), anchors)
                     if e is not a or axis not in e
                 )
+            case ("same", inner) | ("second", _, inner):
+                return self.truth(inner, names)
+            case ("numbers", left, sign, right):
+                sides = self.value(left, names), self.value(right, names)
+                return unknown_among(sides) or (
+                    LACKS not in sides and compare(float(sides[0]), sign, float(sides[1]))
+                )
+            case ("starts_with" | "ends_with" as function, text, part):
+                return apply(getattr(str, function.replace("_", "")), self.value(text, names), part)
+            case ("matches_calls", group, *options):
+                return self.matches_calls(members(group), *options)
             case ("any", name, group, test):
                 return either(both(is_in, self.truth(test, names | {name: e})) for e, is_in in members(group))
             case ("all", name, group, test):

@@ -50,6 +50,19 @@ FORMS = [
         "({} where .)",
     ),
     *("[{}, {}]", '{{"a": {}}}', "({} + {})", "({} - {})", "count({})", "first({})", "last({})", "json({})"),
+    *("({} * {})", "({} / {})", "({} % {})", "[{} for x in {}]", "[x for x in {}]", "[x.a for x in {}]"),
+    *("[[k, v] for k, v in {}]", "same({})", "field_of({})", "with_count({}, {})"),
+    *(
+        "length({})",
+        "words({})",
+        "lines({})",
+        "split({}, {})",
+        "trim({})",
+        "upper({})",
+        "replace({}, {}, {})",
+    ),
+    *("extract({}, {})", "number({})", "sum({})", "min({})", "max({}, {})", "abs({})", "round({}, {})"),
+    *("unique({})", "keys({})", "zip({}, {})"),
 ]
 TRUTHS = [
     *("{}", "(not {})", "({} and {})", "({} or {})", "({} == {})", "({} != {})", "({} < {})", "({} in {})"),
@@ -74,7 +87,10 @@ TRUTHS = [
         "matches({}, {}, unordered=true)",
     ),
     'field_semantic_match(final, "c", votes={})',
+    *("starts_with({}, {})", "ends_with({}, {})", "is_json({})", "matches_schema({}, {})", "same({})"),
+    *("matches_calls({}, {})", "matches_calls(calls, {}, ordered=false, extra={})"),
 ]
+DEFINITIONS = "let same(x) = x  let field_of(x) = x.a  let with_count(xs, n) = count(xs where .a == n) * n"
 
 
 def random_data(rng, depth=2):
@@ -129,7 +145,9 @@ def test_every_checked_expression_gives_a_result(seed):
     evaluated = 0
     for _ in range(350):
         shared = rng.choice(["count(calls.args)", "final", "task.a", "calls where .args.a"])
-        text = f'let shared = {shared} rubric "r" {{ required "c": {filled(rng, TRUTHS, 2)} }}'
+        head, forms = rng.choice([('required "c"', TRUTHS)] * 3 + [('scored "c" weight (task.b)', FORMS)])
+        rubric = f'rubric "r" {{ {head}: {filled(rng, forms, 2)} pass if score >= 0.5 }}'
+        text = f"{DEFINITIONS} let shared = {shared} {rubric}"
         if not (program := checked(text)).errors:
             grader = Grader(Rulebook(program))
             for run in runs:

@@ -7,7 +7,7 @@ import pytest
 
 from rubric.evaluation.functions import FUNCTIONS
 from rubric.transcripts.dumps import episode_from_dict
-from tests.evaluation import naive
+from tests.evaluation.random_expressions import DEFINITIONS, as_episode, random_events, random_truth, written
 from tests.grading import RuleJudge, call, check_of, episode, graded, grader_for, reply, user
 
 FORMS = [
@@ -22,7 +22,7 @@ FORMS = [
 
 def assert_same_as_from_scratch(expression, run, rng):
     said = 'let said = replies where field_semantic_match(.text, "a")'
-    grader = grader_for(f'{said} rubric "r" {{ required "c": {expression} }}')
+    grader = grader_for(f'{DEFINITIONS} {said} rubric "r" {{ required "c": {expression} }}')
     [check] = grader.start(episode_from_dict(run)).checks
     judge = RuleJudge(lambda _: rng.choice(["pass", "pass", "fail", "fail", "error", "no_evidence"]))
     while check.questions:
@@ -45,10 +45,8 @@ def test_nested_and_shared_loops(expression):
 def test_random_expressions():
     rng = random.Random(1)
     for _ in range(600):
-        if "semantic" in (expression := naive.written(naive.random_truth(rng, 3))):
-            assert_same_as_from_scratch(
-                expression, naive.as_episode(naive.random_events(rng), {"word": "red"}), rng
-            )
+        if "semantic" in (expression := written(random_truth(rng, 3))):
+            assert_same_as_from_scratch(expression, as_episode(random_events(rng), {"word": "red"}), rng)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ import pytest
 from rubric.judging.counting import votes_still_needed
 from rubric.judging.judgement import build_judgement, question_key
 from rubric.model.vote import Vote
-from tests.evaluation.naive import Naive, as_episode, random_events, random_truth, written
+from tests.evaluation.naive import Naive
+from tests.evaluation.random_expressions import DEFINITIONS, as_episode, random_events, random_truth, written
 from tests.grading import RuleJudge, episode, graded, grader_for, reply, user
 
 TASK = {"word": "Green"}
@@ -20,7 +21,12 @@ def draw(*key):
 def random_rubric(rng, checks):
     roles = ["required {}", "required {}", "scored {} weight 2", "scored {} weight -1", "diagnostic {}"]
     heads = ['required "0"', *(rng.choice(roles).format(f'"{n}"') for n in range(1, checks))]
-    return 'rubric "r" {' + "\n".join(f"{head}: {written(random_truth(rng, 2))}" for head in heads) + "}"
+    return (
+        DEFINITIONS
+        + 'rubric "r" {'
+        + "\n".join(f"{head}: {written(random_truth(rng, 2))}" for head in heads)
+        + "}"
+    )
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -31,7 +37,10 @@ def test_the_compiled_evaluator_agrees_with_the_naive_one(seed):
     rng = random.Random(seed)
     nodes = [random_truth(rng, rng.randint(0, 3)) for _ in range(40)]
     grader = grader_for(
-        'rubric "r" {' + "".join(f'required "{n}": {written(e)}\n' for n, e in enumerate(nodes)) + "}"
+        DEFINITIONS
+        + 'rubric "r" {'
+        + "".join(f'required "{n}": {written(e)}\n' for n, e in enumerate(nodes))
+        + "}"
     )
     judge = RuleJudge(lambda question: verdict(question.criterion, tuple(p.text for p in question.evidence)))
     seen = Counter()
