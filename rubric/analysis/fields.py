@@ -48,8 +48,10 @@ def field_value(row: ResultRow, field: str) -> Json:
     value = _lookup(row.task, field) if value is None else value
     if value is not None:
         return value
-    # `engine` comes last, since it is also a common name for a setting.
-    return {"task": row.result.task_id, "engine": row.result.engine}.get(field)
+    # These come last, since they are also common names in `meta`.
+    return {"task": row.result.task_id, "engine": row.result.engine, "raw_score": row.result.raw_score}.get(
+        field
+    )
 
 
 def _lookup(data: Json, path: str) -> Json:

@@ -35,8 +35,10 @@ class GroupSummary:
     se_naive: float | None
     se_clustered: float | None
     mean_score: float
+    mean_raw_score: float
     check_rate: float | None
     near_misses: int
+    below_threshold: int
     zero_scores: int
     step_caps: int
     loops: int
@@ -89,8 +91,10 @@ def summarize_group(
         se_naive=rate.se_naive,
         se_clustered=rate.se_clustered,
         mean_score=math.fsum(row.result.score for row in rows) / len(rows),
+        mean_raw_score=math.fsum(row.result.raw_score for row in rows) / len(rows),
         check_rate=required["pass"] / required.total() if required else None,
         near_misses=count_flagged(rows, "near_miss"),
+        below_threshold=count_flagged(rows, "below_threshold"),
         zero_scores=count_flagged(rows, "zero_score"),
         step_caps=count_flagged(rows, "step_cap"),
         loops=count_flagged(rows, "loop"),

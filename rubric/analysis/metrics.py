@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 from rubric.analysis.fields import field_value, require_field, to_number
 from rubric.analysis.pairing import BoundedValue, MetricFunction, pass_value, score_value
@@ -51,6 +52,7 @@ def choose_metric(
 def _check_metric(rows: Sequence[ResultRow], name: str) -> Metric:
     """An episode passes if all its records of the check pass. One with no checks at all is in doubt.
 
+    For a numeric check, an episode's value is the mean credit of its records.
     One in which the check was skipped does not move its task's mean, but could have gone either way.
     """
     outcomes = {*count_outcomes(rows), *(outcome for row in rows for outcome in row.skipped)}
@@ -58,6 +60,8 @@ def _check_metric(rows: Sequence[ResultRow], name: str) -> Metric:
     if not chosen:
         raise RubricError(f"no result has a check `{name}`", suggest(name, {o.check.name for o in outcomes}))
     tasks = {row.result.task_id for row in rows if not chosen.isdisjoint(row.outcomes)}
+    if any(outcome.partial_credit is not None for outcome in chosen):
+        return Metric(f"credit of {name}", _mean_credit(rows, chosen, tasks))
     by_row = {row: {o.status for o in (*row.outcomes, *row.skipped) if o in chosen} for row in rows}
     undecided = {row for row, statuses in by_row.items() if "skipped" in statuses and "fail" not in statuses}
     means = _imputed_values(
@@ -77,6 +81,23 @@ def _check_metric(rows: Sequence[ResultRow], name: str) -> Metric:
     return Metric(f"check {name}", measure)
 
 
+def _mean_credit(rows: Sequence[ResultRow], chosen: set[CheckOutcome], tasks: set[str]) -> MetricFunction:
+    graded = {row: [o for o in row.outcomes if o in chosen] for row in rows if chosen.isdisjoint(row.skipped)}
+    values = {row: fmean(o.credit for o in outcomes) for row, outcomes in graded.items() if outcomes}
+    means = _imputed_values(values)
+
+    def measure(row: ResultRow) -> BoundedValue | None:
+        if row not in graded:
+            mean = means.get((row.file, row.group, row.result.task_id))
+            return None if mean is None else BoundedValue(mean, 0, 1)
+        if row not in values:
+            return BoundedValue(0, 0, 1) if row.result.task_id in tasks and not row.outcomes else None
+        highest = fmean(1 if o.status == "error" or "died" in row.flags else o.credit for o in graded[row])
+        return BoundedValue(values[row], values[row], highest)
+
+    return measure
+
+
 def _accepted_names(outcome: CheckOutcome) -> tuple[str, ...]:
     check = outcome.check
     return check.name, outcome.filled_name, f"{check.rubric}/{check.name}", f"{check.rubric}: {check.name}"
@@ -86,6 +107,8 @@ def _field_metric(rows: Sequence[ResultRow], field: str, higher_is_better: bool 
     """An episode that lacks the number, or whose run crashed, could have had any observed value."""
     if field == "score":
         return Metric(field, score_value, higher_is_better=higher_is_better is not False)
+    if field == "raw_score" and not any(field in row.result.meta or field in row.task for row in rows):
+        return _raw_score_metric(rows, higher_is_better is not False)
     require_field(rows, field)
     values = {row: value for row in rows if (value := to_number(field_value(row, field))) is not None}
     if not values:
@@ -105,6 +128,17 @@ def _field_metric(rows: Sequence[ResultRow], field: str, higher_is_better: bool 
 
     better = not _LOWER_IS_BETTER.search(field.lower()) if higher_is_better is None else higher_is_better
     return Metric(field, measure, is_rate=False, higher_is_better=better, value_range=highest - lowest)
+
+
+def _raw_score_metric(rows: Sequence[ResultRow], higher_is_better: bool) -> Metric:
+    """An episode in doubt could have had any raw score from the lowest observed one to 1."""
+    lowest = min(0.0, *(row.result.raw_score for row in rows))
+
+    def measure(row: ResultRow) -> BoundedValue:
+        raw, score = row.result.raw_score, score_value(row)
+        return BoundedValue(raw, raw, raw) if score.low == score.high else BoundedValue(raw, lowest, 1.0)
+
+    return Metric("raw_score", measure, False, higher_is_better, value_range=1 - lowest)
 
 
 def _imputed_values(values: dict[ResultRow, float]) -> dict[tuple[Path, str, str], float]:

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
 from rubric.model.result import CheckRecord, ResultRecord, Role, Status
+from rubric.results.credit import NO_EVIDENCE_CODES, counted, credit_of, is_charged
 from rubric.results.model import Result
+from rubric.results.thresholds import decide
 from rubric.support.jsontext import JsonObject
 
 LOOP_CALLS = 5
-_NO_EVIDENCE_CODES = ("no_evidence", "empty_episode")
 
 Flag = Literal[
     "unreadable",  # the dump's row could not be read
@@ -18,7 +19,8 @@ Flag = Literal[
     "partial",  # `--only` left some checks out
     "skipped",  # `--skip-failed` left some checks undecided
     "doubt",  # did not pass, possibly because of the grader or the harness
-    "near_miss",  # failed exactly one required check
+    "near_miss",  # failed exactly one required check, and nothing else
+    "below_threshold",  # failed a `pass if`, and no required check
     "zero_score",
     "step_cap",
     "loop",  # did not pass, and made `LOOP_CALLS` or more calls, all to one tool
@@ -30,13 +32,19 @@ Flag = Literal[
     "hidden_pass",
     "visible_pass",
     "hidden_only",  # passed every visible check and failed a hidden one
+    "hidden_skipped",  # skipped checks would decide whether the hidden ones pass
+    "visible_skipped",
 ]
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 
 class CheckDefinition(NamedTuple):
-    """A check as written in the rubric. All the checks that one `for` loop generates share a definition."""
+    """A check as written in the rubric.
+
+    The checks that one `for` loop generates share a definition, unless facts give them different buckets,
+    or make some of them penalties.
+    """
 
     rubric: str
     name: str
@@ -57,6 +65,14 @@ class CheckOutcome(NamedTuple):
     judged: bool
     unjudged: bool
     split: bool
+    decides: bool
+    """Whether the episode's status depends on it: it is required, or scored under a `pass if`."""
+    partial_credit: float | None
+    """For a numeric check, the share of its weight that it earned or, as a penalty, did not cost."""
+
+    @property
+    def credit(self) -> float:
+        return float(self.status == "pass") if self.partial_credit is None else self.partial_credit
 
 
 @dataclass(slots=True, eq=False)
@@ -134,27 +150,28 @@ def _outcome(record: CheckRecord, result: ResultRecord) -> CheckOutcome:
         record.judge_invoked,
         unjudged,
         split,
+        record.role == "required"
+        or (record.role == "scored" and any(each.rubric == record.rubric for each in result.thresholds)),
+        None if record.value is None else credit_of(record),
     )
 
 
 def _failed_for_no_evidence(record: CheckRecord, result: ResultRecord) -> bool:
     if record.code is not None:
-        return record.code in _NO_EVIDENCE_CODES
+        return record.code in NO_EVIDENCE_CODES
     return record.status == "fail" and (result.empty or record.condition == "field_semantic_match")
 
 
 def _penalty_status(record: CheckRecord, result: ResultRecord) -> Status:
     if record.status == "error":
         return "error"
-    charged = record.charged
-    if charged is None:
-        charged = record.status == "pass" or result.empty or record.code in _NO_EVIDENCE_CODES
-    return "fail" if charged else "pass"
+    return "fail" if is_charged(record) or (record.charged is None and result.empty) else "pass"
 
 
 def _flags(result: ResultRecord, outcomes: tuple[CheckOutcome, ...]) -> list[Flag]:
     crashed, passed = _run_crashed(result), result.status == "pass"
     missed = [o.status for o in outcomes if o.check.role == "required" and o.status != "pass"]
+    unmet = [threshold.status for threshold in result.thresholds if threshold.status != "pass"]
     calls = [count for count in result.tool_calls.values() if count]
     skipped = [o.check for o in outcomes if o.status == "skipped"]
     flags: dict[Flag, bool] = {
@@ -163,7 +180,8 @@ def _flags(result: ResultRecord, outcomes: tuple[CheckOutcome, ...]) -> list[Fla
         "partial": result.partial,
         "skipped": bool(skipped),
         "doubt": result.status == "error" or (crashed and not passed),
-        "near_miss": missed == ["fail"] and not crashed,
+        "near_miss": missed == ["fail"] and not unmet and not crashed,
+        "below_threshold": "fail" in unmet and "fail" not in missed,
         "zero_score": result.score == 0 and all(check.role == "diagnostic" for check in skipped),
         "step_cap": result.stop_reason == "step_cap",
         "loop": not passed and len(calls) == 1 and calls[0] >= LOOP_CALLS,
@@ -172,21 +190,40 @@ def _flags(result: ResultRecord, outcomes: tuple[CheckOutcome, ...]) -> list[Fla
         "split": any(o.split for o in outcomes),
         "check_error": any(o.status == "error" for o in outcomes),
     }
-    return [flag for flag, is_set in flags.items() if is_set] + _visibility_flags(outcomes)
+    return [flag for flag, is_set in flags.items() if is_set] + _visibility_flags(result, outcomes)
 
 
-def _visibility_flags(outcomes: tuple[CheckOutcome, ...]) -> list[Flag]:
-    hidden = {o.status for o in outcomes if o.check.hidden and o.check.role != "diagnostic"}
-    if not hidden:
+def _visibility_flags(result: ResultRecord, outcomes: tuple[CheckOutcome, ...]) -> list[Flag]:
+    if not any(o.check.hidden and o.check.role != "diagnostic" for o in outcomes):
         return []
-    visible = {o.status for o in outcomes if not o.check.hidden and o.check.role != "diagnostic"}
+    visible, hidden = (_statuses_of_side(result, outcomes, is_hidden) for is_hidden in (False, True))
     flags: dict[Flag, bool] = {
         "has_hidden": True,
-        "hidden_pass": hidden == {"pass"},
+        "hidden_pass": hidden <= {"pass"},
         "visible_pass": visible <= {"pass"},
         "hidden_only": visible <= {"pass"} and "fail" in hidden,
+        "hidden_skipped": hidden - {"pass"} == {"skipped"},
+        "visible_skipped": visible - {"pass"} == {"skipped"},
     }
     return [flag for flag, is_set in flags.items() if is_set]
+
+
+def _statuses_of_side(result: ResultRecord, outcomes: tuple[CheckOutcome, ...], hidden: bool) -> set[str]:
+    """The statuses of the hidden or the visible checks. Under a `pass if`, it speaks for the scored ones."""
+    by_score = {threshold.rubric for threshold in result.thresholds}
+    statuses: set[str] = {
+        o.status
+        for o in outcomes
+        if o.check.hidden == hidden
+        and (o.check.role == "required" or (o.check.role == "scored" and o.check.rubric not in by_score))
+    }
+    for threshold in result.thresholds:
+        own = counted(c for c in result.checks if c.rubric == threshold.rubric and c.hidden == hidden)
+        if own:
+            status = "fail" if result.empty else decide(threshold, own).status
+            is_skipped = status == "error" and {c.skipped for c in own if c.status == "error"} == {True}
+            statuses.add("skipped" if is_skipped else status)
+    return statuses
 
 
 def _run_crashed(result: ResultRecord) -> bool:

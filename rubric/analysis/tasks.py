@@ -31,7 +31,7 @@ class TaskSummary:
     overall: PassCounts
     by_model: dict[str, PassCounts]
     fails_most: str | None
-    """The required check that is failed most often."""
+    """The check that is failed most often, of the required ones and those behind a missed threshold."""
 
     @classmethod
     def of(cls, task_id: str, rows: list[ResultRow]) -> "TaskSummary":
@@ -40,14 +40,20 @@ class TaskSummary:
             for group, group_rows in group_by(rows, lambda row: row.group).items()
         }
         failures = Counter(
-            o.check.name
+            o.check.name if o.check.role == "required" else o.filled_name
             for row in rows
             for o in row.outcomes
-            if o.status == "fail" and o.check.role == "required"
+            if o.status == "fail"
+            and o.decides
+            and (o.check.role == "required" or _missed_threshold(row, o.check.rubric))
         )
         return cls(
             task_id, PassCounts.of(rows), by_model, max(failures, key=failures.__getitem__, default=None)
         )
+
+
+def _missed_threshold(row: ResultRow, rubric: str) -> bool:
+    return any(each.rubric == rubric and each.status == "fail" for each in row.result.thresholds)
 
 
 @dataclass(frozen=True)

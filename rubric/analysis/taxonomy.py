@@ -45,6 +45,8 @@ class FailureCounts:
 
 @dataclass(frozen=True)
 class CheckSummary:
+    """A check as written. `bucket` is None if it has several, and its penalties are summarized apart."""
+
     rubric: str
     name: str
     role: str
@@ -54,6 +56,9 @@ class CheckSummary:
     penalty: bool
     overall: FailureCounts
     by_model: dict[str, FailureCounts]
+    mean_credit: float | None
+    """For a numeric check, the mean share of its weight that it earned or, as a penalty, did not cost."""
+    mean_credit_by_model: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -133,11 +138,35 @@ def _count_failures(
     }
 
 
+def _in_any_bucket(check: CheckDefinition) -> CheckDefinition:
+    return check._replace(bucket=None)
+
+
 def build_checks(outcomes: dict[str, Counter[CheckOutcome]]) -> list[CheckSummary]:
     """Summarize each check, ordered by role and then by failure rate."""
-    summaries = [
-        CheckSummary(*check, *counts) for check, counts in _count_failures(outcomes, lambda c: c).items()
-    ]
+    buckets: dict[CheckDefinition, set[str | None]] = defaultdict(set)
+    credit: dict[CheckDefinition, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    numeric = set()
+    for group, counted in outcomes.items():
+        for outcome, times in counted.items():
+            check = _in_any_bucket(outcome.check)
+            buckets[check].add(outcome.check.bucket)
+            credit[check][group].append(outcome.credit * times)
+            if outcome.partial_credit is not None:
+                numeric.add(check)
+    summaries = []
+    for check, (overall, by_model) in _count_failures(outcomes, _in_any_bucket).items():
+        totals = {group: math.fsum(parts) for group, parts in credit[check].items() if check in numeric}
+        bucket = next(iter(buckets[check])) if len(buckets[check]) == 1 else None
+        summaries.append(
+            CheckSummary(
+                *check._replace(bucket=bucket),
+                overall,
+                by_model,
+                math.fsum(totals.values()) / overall.checks if totals else None,
+                {group: total / by_model[group].checks for group, total in totals.items()},
+            )
+        )
     return sorted(summaries, key=lambda c: (ROLES.index(c.role), -c.overall.failure_rate, c.rubric, c.name))
 
 

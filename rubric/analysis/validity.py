@@ -58,9 +58,11 @@ class ErrorCause:
 class Validity:
     kinds: list[ConditionUsage]
     judge_share: float | None
-    """The fraction of required check records for which the judge was asked."""
+    """The fraction of deciding check records for which the judge was asked."""
     semantic_share: float | None
-    """The fraction of required check records that have a semantic condition."""
+    """The fraction of deciding check records that have a semantic condition."""
+    scored_checks_decide: bool
+    """Whether the deciding checks include scored ones under a `pass if`, besides the required ones."""
     by_model: list[GroupDiagnostics]
     causes: list[ErrorCause]
     drift: list[SettingDifference]
@@ -69,11 +71,12 @@ class Validity:
 
 def build_validity(dataset: Dataset, outcomes: dict[str, Counter[CheckOutcome]]) -> Validity:
     overall = sum(outcomes.values(), Counter[CheckOutcome]())
-    required = Counter({o: times for o, times in overall.items() if o.check.role == "required"})
+    deciding = Counter({o: times for o, times in overall.items() if o.decides})
     return Validity(
         kinds=_condition_usage(overall),
-        judge_share=_count_records(required, "judged") / required.total() if required else None,
-        semantic_share=_count_records(required, "semantic") / required.total() if required else None,
+        judge_share=_count_records(deciding, "judged") / deciding.total() if deciding else None,
+        semantic_share=_count_records(deciding, "semantic") / deciding.total() if deciding else None,
+        scored_checks_decide=any(outcome.check.role == "scored" for outcome in deciding),
         by_model=[_diagnostics(group, rows, outcomes[group]) for group, rows in dataset.groups.items()],
         causes=_causes([*dataset.rows, *dataset.unplaced]),
         drift=find_setting_differences(dataset.groups, dataset.selection.by),
@@ -88,7 +91,8 @@ def _count_records(outcomes: Counter[CheckOutcome], attribute: str) -> int:
 def _condition_usage(outcomes: Counter[CheckOutcome]) -> list[ConditionUsage]:
     records: dict[tuple[str, str], Counter[CheckDefinition]] = defaultdict(Counter)
     for outcome, times in outcomes.items():
-        records[outcome.check.condition, outcome.check.role][outcome.check] += times
+        as_written = outcome.check._replace(bucket=None, penalty=False)
+        records[outcome.check.condition, outcome.check.role][as_written] += times
     kinds = [ConditionUsage(*kind, len(checks), checks.total()) for kind, checks in records.items()]
     return sorted(kinds, key=lambda kind: (ROLES.index(kind.role), -kind.records, kind.condition))
 

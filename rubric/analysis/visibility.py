@@ -21,6 +21,7 @@ class Visibility:
     """One group's rates of passing all visible and all hidden checks, on tasks that have a hidden check.
 
     Diagnostic checks are ignored. A rate leaves out the episodes in which skipped checks would decide it.
+    Under a `pass if`, the scored checks of each kind pass if their own score meets it.
     """
 
     model: str
@@ -45,7 +46,11 @@ def build_visibility(dataset: Dataset) -> list[Visibility]:
                 row.result.id,
                 row.result.task_id,
                 row.result.source,
-                [o.filled_name for o in row.outcomes if o.status == "fail" and o.check.role != "diagnostic"],
+                [
+                    o.filled_name
+                    for o in row.outcomes
+                    if o.status == "fail" and o.check.hidden and o.check.role != "diagnostic"
+                ],
             )
             for row in rows
             if "hidden_only" in row.flags
@@ -57,11 +62,7 @@ def build_visibility(dataset: Dataset) -> list[Visibility]:
 
 
 def _pass_rate(rows: list[ResultRow], hidden: bool) -> float | None:
-    def is_undecided(row: ResultRow) -> bool:
-        counted = (o for o in (*row.outcomes, *row.skipped) if o.check.role != "diagnostic")
-        return {o.status for o in counted if o.check.hidden == hidden} - {"pass"} == {"skipped"}
-
-    decided = [row for row in rows if not (row.skipped and is_undecided(row))]
+    decided = [row for row in rows if ("hidden_skipped" if hidden else "visible_skipped") not in row.flags]
     return (
         count_flagged(decided, "hidden_pass" if hidden else "visible_pass") / len(decided)
         if decided

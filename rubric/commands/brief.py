@@ -37,14 +37,14 @@ def run(
 
     rulebook = load_rulebook(rubrics, functions_with(reading.plugins))
     facts = briefs.find_facts(task, dumps or [], reading)
-    checks = briefs.visible_checks(rulebook, briefs.blank_episode(task, facts, _parse_meta(meta or [])))
+    episode = briefs.blank_episode(task, facts, _parse_meta(meta or []))
+    checks = briefs.visible_checks(rulebook, episode)
     goals = briefs.goals(rulebook, checks)
     print_stdout(jsontext.pretty({"task_id": task, "goals": goals}) if as_json else "\n".join(goals))
-    for node in dict.fromkeys(each.check.node for each in checks):
-        if node.role == "required" and node.goal is None:
-            print_stderr(
-                f"warning: {node.span.at}: the required check `{one_line(node.template)}` has no goal"
-            )
+    for node in briefs.deciding_without_goal(rulebook, episode):
+        print_stderr(
+            f"warning: {node.span.at}: the {node.role} check `{one_line(node.template)}` has no goal"
+        )
 
 
 def _parse_meta(pairs: list[str]) -> dict[str, object]:

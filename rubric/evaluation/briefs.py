@@ -1,6 +1,7 @@
 """Builds the goal for an agent's prompt from the `goal` text of the checks that are not hidden."""
 
 from rubric.evaluation.rulebook import AppliedCheck, Rulebook, TooManyChecks
+from rubric.language import syntax as ast
 from rubric.model.episode import Episode
 from rubric.model.unknown import Unknown
 from rubric.support import jsontext
@@ -50,6 +51,19 @@ def visible_checks(rulebook: Rulebook, episode: Episode) -> list[AppliedCheck]:
         hint = f"the rubrics are for {', '.join(dict.fromkeys(globs[:20]))}" if globs else "check its facts"
         raise RubricError(f"no check applies to task `{one_line(episode.record['task_id'])}`", hint)
     return [each for each in applied if not each.check.node.hidden]
+
+
+def deciding_without_goal(rulebook: Rulebook, episode: Episode) -> list[ast.Check]:
+    """The visible checks with no goal that are required, or that earn credit towards a `pass if`."""
+    applied = rulebook.apply(episode)
+    by_score = {each.threshold.rubric for each in applied.thresholds}
+    deciding = (
+        each.check.node
+        for each in applied
+        if each.check.node.role == "required"
+        or (each.check.node.role == "scored" and each.check.rubric in by_score and each.weight > 0)
+    )
+    return [node for node in dict.fromkeys(deciding) if node.goal is None and not node.hidden]
 
 
 def goal_of(rulebook: Rulebook, applied: AppliedCheck) -> str | Unknown | None:

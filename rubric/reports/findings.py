@@ -40,6 +40,7 @@ def build_findings(report: Report, dataset: Dataset) -> list[ReportFinding]:
         *_reliability(summaries),
         *_buckets(report),
         *_most_common_failure(report, summaries),
+        *_below_threshold(summaries),
         *_trends(report),
         *_unsolved(report),
         *_slices(report),
@@ -181,6 +182,16 @@ def _most_common_failure(report: Report, summaries: list[GroupSummary]) -> Itera
         message += f" Of {plural(not_passed, 'episode')} that did not pass, "
         message += f"{near_misses:,} missed by a single check."
     yield ReportFinding("commonest_failure", "result", message, {"check": f"{check.rubric}: {check.name}"})
+
+
+def _below_threshold(summaries: list[GroupSummary]) -> Iterator[ReportFinding]:
+    if below := sum(summary.below_threshold for summary in summaries):
+        not_passed = sum(summary.episodes - summary.passed for summary in summaries)
+        message = (
+            f"Of {plural(not_passed, 'episode')} that did not pass, {below:,} failed no required check, "
+            "but scored too low for `pass if`."
+        )
+        yield ReportFinding("below_threshold", "result", message, {"flag": "below_threshold"})
 
 
 def _trends(report: Report) -> Iterator[ReportFinding]:

@@ -7,7 +7,6 @@ from rubric.results.thresholds import lost_credit, points_lost
 from rubric.support.display import one_line, plural, printable
 
 _MAX_NOTE_LENGTH = 600
-_MAX_LOSSES = 20
 
 
 def explain(result: ResultRecord) -> str:
@@ -32,11 +31,9 @@ def explain(result: ResultRecord) -> str:
 
 def explain_threshold(threshold: ThresholdRecord, result: ResultRecord) -> str:
     """The outcome of a `pass if` and, unless it passed, the checks that lost credit."""
-    losses = [] if threshold.status == "pass" else lost_credit(result, threshold)
+    losses = [] if threshold.status == "pass" else describe_losses(result, threshold)
     notes: list[tuple[str, str | None]] = [("reason", threshold.reason)]
-    notes += [("lost", describe_loss(check)) for check in losses[:_MAX_LOSSES]]
-    if rest := losses[_MAX_LOSSES:]:
-        notes.append(("lost", f"{sum(map(points_lost, rest)):g} on {plural(len(rest), 'more check')}"))
+    notes += [("lost", loss) for loss in losses]
     rule, episode_id = one_line(threshold.rule, 200), one_line(result.id, 200)
     lines = [
         f"{threshold.status}: `pass if {rule}` in episode `{episode_id}`",
@@ -45,7 +42,16 @@ def explain_threshold(threshold: ThresholdRecord, result: ResultRecord) -> str:
     return "\n".join(lines + _note_lines(notes))
 
 
-def describe_loss(check: CheckRecord) -> str:
+def describe_losses(result: ResultRecord, threshold: ThresholdRecord, limit: int = 20) -> list[str]:
+    """The largest losses of credit, such as `3 of 5 on "is clear"`, and then the sum of the others."""
+    losses = lost_credit(result, threshold)
+    texts = [_describe_loss(check) for check in losses[:limit]]
+    if rest := losses[limit:]:
+        texts.append(f"{sum(map(points_lost, rest)):g} on {plural(len(rest), 'more check')}")
+    return texts
+
+
+def _describe_loss(check: CheckRecord) -> str:
     name = f'"{one_line(check.name, 200)}"'
     if check.weight_unknown:
         return f"an unknown weight on {name}"

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Literal
 
-from rubric.results.explaining import describe_loss, explain
+from rubric.results.explaining import describe_losses, explain
 from rubric.results.model import CheckResult, Result
 from rubric.results.thresholds import lost_credit
 from rubric.support import jsontext
@@ -75,7 +75,7 @@ def summary(result: Result) -> str:
     reasons = [f"{c.name}: {c.reason}" for c in deciding]
     for threshold in result.thresholds:
         if threshold.status == result.status != "pass":
-            losses = ", ".join(map(describe_loss, lost_credit(result, threshold)[:_MAX_LOSSES]))
+            losses = ", ".join(describe_losses(result, threshold, _MAX_LOSSES))
             reasons.append(f"{threshold.rubric}: {threshold.reason}" + f"; lost {losses}" * bool(losses))
     return one_line("; ".join(reasons) or result.error or "", 500)
 

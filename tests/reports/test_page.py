@@ -311,3 +311,15 @@ def test_skipped_checks_are_no_failures_and_secrets_are_hidden(visit, tmp_path):
     shown = page.inner_text("body")
     assert "score at least 0.00" in shown and "It is [redacted]." in shown
     assert "sw0rdfish" not in page.content()
+
+
+def test_an_episode_under_its_threshold_says_what_it_lost(visit, tmp_path):
+    (tmp_path / "r.rubric").write_text('rubric "r" { scored "clear" weight 4: task.v pass if score >= 0.7 }')
+    row = {"id": "e", "task": {"v": 0.5}, "messages": [{"role": "assistant", "content": "Hi."}]}
+    write_jsonl(tmp_path / "runs.jsonl", [row])
+    run("score", tmp_path / "r.rubric", tmp_path / "runs.jsonl", "--out", tmp_path / "results.jsonl")
+    run("report", tmp_path / "results.jsonl", "--html", tmp_path / "report.html")
+    page = visit(tmp_path / "report.html", "#episodes?flag=below_threshold&open=0")
+    shown = page.locator("#checks").inner_text()
+    for text in ("the score, 0.5, is under 0.7", 'lost 2 of 4 on "clear"', "partial", "value 0.5 · weight 4"):
+        assert text in shown

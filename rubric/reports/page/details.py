@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from rubric.analysis.rows import ResultRow
 from rubric.model.judgement import JudgementRecord
-from rubric.model.result import CheckRecord, ResultRecord
+from rubric.model.result import CheckRecord, ResultRecord, ThresholdRecord
 from rubric.reports.page.sanitizing import json_text
-from rubric.results.explaining import bare_reason
+from rubric.results.explaining import bare_reason, describe_losses
 
 
 class JudgementDetails(NamedTuple):
@@ -26,10 +26,17 @@ class CheckDetails(NamedTuple):
     expression: str
     expected: str | None
     closest: str | None
-    weight: float
+    weight: str
     steps: list[int | float]
     found: list[str]
     judgements: list[JudgementDetails]
+
+
+class ThresholdDetails(NamedTuple):
+    status: str
+    rule: str
+    reason: str
+    losses: list[str]
 
 
 class CheckDetailsStore:
@@ -37,9 +44,12 @@ class CheckDetailsStore:
 
     def __init__(self) -> None:
         self._by_row: dict[ResultRow, tuple[CheckDetails, ...]] = {}
+        self.thresholds: dict[ResultRow, list[ThresholdDetails]] = {}
 
     def add(self, row: ResultRow, result: ResultRecord) -> None:
         self._by_row[row] = tuple(map(_check_details, sorted(result.checks, key=lambda check: check.skipped)))
+        if result.thresholds:
+            self.thresholds[row] = [_threshold_details(each, result) for each in result.thresholds]
 
     def __getitem__(self, row: ResultRow) -> tuple[CheckDetails, ...]:
         return self._by_row[row]
@@ -52,11 +62,23 @@ def _check_details(check: CheckRecord) -> CheckDetails:
         _dedented(check.expression),
         check.expected,
         check.closest,
-        check.weight,
+        _weight_text(check),
         check.steps,
         check.found,
         [_judgement_details(judgement) for judgement in check.judgements],
     )
+
+
+def _weight_text(check: CheckRecord) -> str:
+    if check.weight_unknown:
+        return "weight unknown"
+    parts = [] if check.value is None else [f"value {check.value:.3g}"]
+    return " · ".join(parts + [f"weight {check.weight:g}"] * (check.weight != 1))
+
+
+def _threshold_details(threshold: ThresholdRecord, result: ResultRecord) -> ThresholdDetails:
+    losses = [] if threshold.status == "pass" else describe_losses(result, threshold)
+    return ThresholdDetails(threshold.status, f"pass if {threshold.rule}", threshold.reason, losses)
 
 
 @lru_cache(maxsize=1024)

@@ -19,6 +19,7 @@ from rubric.reports.page.payload import (
     PackedHeader,
     PackedJudgement,
     PackedOutcome,
+    PackedThreshold,
     PageData,
     TextId,
 )
@@ -30,6 +31,7 @@ from rubric.transcripts.options import ReadOptions
 
 # In characters. A larger page is slow to open and hard to share.
 CHECKS_BUDGET = 12_000_000
+LOSSES_BUDGET = 2_000_000
 TRANSCRIPTS_BUDGET = 20_000_000
 MAX_TEXT_LENGTH = 100_000
 
@@ -84,6 +86,7 @@ def pack_page_data(
     for row, retraction in dataset.retracted.items():
         episodes[row].retraction = retraction_ids[id(retraction)]
     ordered = _by_priority(rows)
+    _add_thresholds(episodes, ordered, details, texts)
     _add_checks(episodes, ordered, details, texts)
     for row, transcript in _pack_transcripts(ordered, texts, read_options):
         episodes[row].transcript = transcript
@@ -139,12 +142,18 @@ def _pack_outcome(outcome: CheckOutcome, has_buckets: bool, texts: _TextTable) -
     return PackedOutcome(
         name=texts.add(outcome.filled_name),
         status=texts.add(outcome.status),
-        status_label=texts.add(_PENALTY_LABELS[outcome.status] if check.penalty else outcome.status),
+        status_label=texts.add(_status_label(outcome)),
         role=texts.add(check.role),
         description=texts.add(f"{role} · {check.bucket}" if check.bucket else role),
         check=texts.add(f"{check.rubric}: {check.name}"),
         bucket=texts.add(f"{bucket.name} ({bucket.role})"),
     )
+
+
+def _status_label(outcome: CheckOutcome) -> str:
+    if outcome.status == "fail" and outcome.credit > 0:
+        return "partly charged" if outcome.check.penalty else "partial"
+    return _PENALTY_LABELS[outcome.status] if outcome.check.penalty else outcome.status
 
 
 def _by_priority(rows: Sequence[ResultRow]) -> list[ResultRow]:
@@ -163,6 +172,21 @@ def _until_full(rows: Sequence[ResultRow], texts: _TextTable, limit: int) -> Ite
         if texts.size >= limit:
             return
         yield row
+
+
+def _add_thresholds(
+    episodes: dict[ResultRow, PackedEpisode],
+    ordered: list[ResultRow],
+    details: CheckDetailsStore,
+    texts: _TextTable,
+) -> None:
+    limit = texts.size + LOSSES_BUDGET
+    for row in ordered:
+        for status, rule, reason, losses in details.thresholds.get(row, ()):
+            shown = [texts.add(loss) for loss in losses] if texts.size < limit else []
+            episodes[row].thresholds.append(
+                PackedThreshold(texts.add(status), texts.add(rule), texts.add(reason), shown)
+            )
 
 
 def _add_checks(
@@ -193,7 +217,7 @@ def _pack_check(check: CheckDetails, texts: _TextTable) -> PackedCheck:
         expression=texts.add(check.expression),
         expected=texts.add(check.expected),
         closest=texts.add(check.closest),
-        weight=texts.add(f"weight {check.weight:g}" if check.weight != 1 else ""),
+        weight=texts.add(check.weight),
         steps=check.steps,
         found=[texts.add(excerpt) for excerpt in check.found],
         judgements=judgements,

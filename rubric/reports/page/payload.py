@@ -61,6 +61,14 @@ class PackedCheck(msgspec.Struct, array_like=True):
     judgements: list[PackedJudgement]
 
 
+class PackedThreshold(msgspec.Struct, array_like=True):
+    status: TextId
+    rule: TextId
+    reason: TextId
+    losses: list[TextId]
+    """Empty once the page reaches its size limits."""
+
+
 class PackedEvent(msgspec.Struct, array_like=True):
     stream: TextId
     step: float | None
@@ -82,6 +90,7 @@ class PackedEpisode(msgspec.Struct, omit_defaults=True):
     """An index into `PageData.retractions`."""
     checks: list[PackedCheck | Literal[0]] | None = None
     """The details of each outcome, or 0 where they did not fit."""
+    thresholds: list[PackedThreshold] = []
     facts: tuple[TextId, TextId] | None = None
     """The result's `meta` and `task`."""
     transcript: list[PackedEvent] | TextId | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rubric.analysis.report import Report
-from rubric.analysis.taxonomy import FailureCounts
+from rubric.analysis.taxonomy import CheckSummary, FailureCounts
 from rubric.analysis.trends import WHOLE_EPISODES, Trend
 from rubric.reports.cells import BLANK, change_cell, group_columns, p_cell, rate_cell, text_cell
 from rubric.reports.document import Column, Link, ReportCell, Table, TableRow
@@ -89,6 +89,7 @@ def checks_table(report: Report) -> Table:
         Column("role", "role", "label"),
         Column("failure_rate", "all" if groups else "failure rate"),
         *group_columns(groups),
+        Column("mean_credit", "mean credit", hint="the share earned, or not charged", optional=True),
     ]
     rows = [
         TableRow(
@@ -99,6 +100,7 @@ def checks_table(report: Report) -> Table:
                 *_failure_cells(
                     check.overall, check.by_model, groups, {"check": f"{check.rubric}: {check.name}"}
                 ),
+                _credit_cell(check),
             ]
         )
         for check in report.checks
@@ -106,7 +108,16 @@ def checks_table(report: Report) -> Table:
     note = "How often each check did not pass" + ", or a penalty was charged" * any(
         c.penalty for c in report.checks
     )
+    if any(check.mean_credit is not None for check in report.checks):
+        note += ". A numeric check passes only with full credit"
     return Table("checks", "By check", columns, rows, f"{note}.", max_rows=12)
+
+
+def _credit_cell(check: CheckSummary) -> ReportCell:
+    if check.mean_credit is None:
+        return BLANK
+    hint = ", ".join(f"{group} {credit:.3f}" for group, credit in check.mean_credit_by_model.items())
+    return ReportCell(f"{check.mean_credit:.3f}", check.mean_credit, hint=hint)
 
 
 def trend_table(trend: Trend) -> Table:

@@ -20,6 +20,9 @@ class _FailureMode(NamedTuple):
 
 _FAILURE_MODES = [
     _FailureMode("near_misses", "near_miss", "near misses", "failed by exactly one required check"),
+    _FailureMode(
+        "below_threshold", "below_threshold", "below threshold", "failed a `pass if`, and no required check"
+    ),
     _FailureMode("zero_scores", "zero_score", "zero scores", "earned no weight at all"),
     _FailureMode("step_caps", "step_cap", "step caps", "stopped by the step limit"),
     _FailureMode(
@@ -47,18 +50,25 @@ def ladder_table(report: Report) -> Table:
         Column("episodes", "episodes"),
         Column("errors", "errors", optional=True),
         Column("mean_score", "mean score"),
+        Column("mean_raw_score", "mean raw score", hint="with no episode held to 0", optional=True),
         Column("check_rate", "checks passed", hint="the share of required checks passed", optional=True),
         Column("beats", "beats", hint="how many others it is significantly better than", optional=True),
         Column("withdrawn", "withdrawn because", "text", optional=True),
     ]
     wins = Counter(test.model for test in report.head_to_head if test.separated)
+    has_raw = any(summary.mean_raw_score != summary.mean_score for summary in report.ladder)
     rows: list[tuple[GroupSummary, TableRow]] = []
     for summary in report.ladder:
         band = ReportCell(str(summary.band), summary.band) if several and summary.band else BLANK
         beats = count_cell(wins[summary.model]) if len(ranked(report)) > 2 and summary.band else BLANK
         starts_band = bool(rows) and summary.band != rows[-1][0].band
         rows.append(
-            (summary, TableRow([band, *_summary_cells(summary, {}), beats, BLANK], starts_band=starts_band))
+            (
+                summary,
+                TableRow(
+                    [band, *_summary_cells(summary, {}, has_raw), beats, BLANK], starts_band=starts_band
+                ),
+            )
         )
     # A group with only some tasks or episodes retracted shows them in the task table instead.
     remaining = {summary.model for summary in report.ladder}
@@ -68,7 +78,7 @@ def ladder_table(report: Report) -> Table:
                 continue
             cells = [
                 BLANK,
-                *_summary_cells(summary, {"withdrawn": str(number)}),
+                *_summary_cells(summary, {"withdrawn": str(number)}, has_raw),
                 BLANK,
                 text_cell(retraction.reason),
             ]
@@ -77,7 +87,7 @@ def ladder_table(report: Report) -> Table:
     return Table("ladder", "", columns, [row for _, row in rows], _ladder_note(report), max_rows=40)
 
 
-def _summary_cells(summary: GroupSummary, scope: Link) -> list[ReportCell]:
+def _summary_cells(summary: GroupSummary, scope: Link, has_raw: bool) -> list[ReportCell]:
     link = {"group": summary.model, **scope}
     uncertain = summary.bounds[0] != summary.bounds[1]
     return [
@@ -96,6 +106,7 @@ def _summary_cells(summary: GroupSummary, scope: Link) -> list[ReportCell]:
         count_cell(summary.episodes, link),
         count_cell(summary.errors, {**link, "status": "error"}),
         ReportCell(f"{summary.mean_score:.3f}", summary.mean_score, link),
+        ReportCell(f"{summary.mean_raw_score:.3f}", summary.mean_raw_score, link) if has_raw else BLANK,
         rate_cell(summary.check_rate, link),
     ]
 

@@ -25,6 +25,7 @@ _CAUSE_DESCRIPTIONS = {
     "run_error": "the run died",
     "check_error": "a check was in error",
     "no_required_check": "no required check applied",
+    "threshold_error": "a `pass if` could not be decided",
     "too_many_checks": "too many checks applied",
 }
 
@@ -48,9 +49,12 @@ def conditions_table(report: Report) -> Table:
         for kind in report.validity.kinds
     ]
     judged, semantic = report.validity.judge_share, report.validity.semantic_share
-    note = "No required check needs a judge."
+    kind = "deciding" if report.validity.scored_checks_decide else "required"
+    note = f"No {kind} check needs a judge."
     if judged is not None and semantic:
-        note = f"The judge decided {percent(judged)} of required checks; {percent(semantic)} are semantic."
+        note = f"The judge decided {percent(judged)} of {kind} checks; {percent(semantic)} are semantic."
+    if report.validity.scored_checks_decide:
+        note += " Required checks decide, and so do scored ones under `pass if`."
     return Table("conditions", "Checks by condition and role", columns, rows, note)
 
 

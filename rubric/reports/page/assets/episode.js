@@ -133,6 +133,14 @@ function renderCheck(check) {
   );
 }
 
+function renderThreshold({ status, rule, reason, losses }) {
+  return element(
+    "div", "threshold",
+    element("p", "", badge(status), " ", element("code", "", rule), `: ${reason}`),
+    losses.length ? element("ul", "", losses.map((loss) => element("li", "", `lost ${loss}`))) : null,
+  );
+}
+
 function renderNotices(episode) {
   const [reason, replacement] = episode.withdrawn ?? [];
   return [
@@ -179,7 +187,7 @@ function renderEpisode(episode, query) {
       choose(node.open ? -1 : index);
     }),
   );
-  byId("checks").replaceChildren(element("div", "", renderNotices(episode), nodes, renderFacts(episode)));
+  byId("checks").replaceChildren(element("div", "", renderNotices(episode), episode.thresholds.map(renderThreshold), nodes, renderFacts(episode)));
   byId("checks").scrollTop = 0;
   choose(0);
 }

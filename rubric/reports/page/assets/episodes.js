@@ -20,12 +20,16 @@ const episodes = data.episodes.map((packed, index) => {
     tags: packed.tags.map(text),
     outcomes: episodeOutcomes,
     notPassed: episodeOutcomes.filter(didNotPass),
+    thresholds: (packed.thresholds ?? []).map(([status, rule, reason, losses]) => ({
+      status: text(status), rule: text(rule), reason: text(reason), losses: losses.map(text),
+    })),
     withdrawn: packed.withdrawn === undefined ? null : data.retractions[packed.withdrawn].map(text),
   };
 });
 
 const FLAGS = new Map([
   ["near_miss", "near misses"],
+  ["below_threshold", "failed only by score"],
   ["hidden_only", "failed only a hidden check"],
   ["doubt", "in doubt"],
   ["died", "runs that died"],

@@ -46,7 +46,8 @@ function renderRow(episode) {
   const link = element("a", "", episode.withdrawn ? element("del", "", episode.id) : episode.id);
   link.href = urlWith({ open: String(episode.index) });
   const counts = episode.notPassed.filter((outcome) => outcome.role !== "diagnostic").map((outcome) => outcome.name);
-  const problem = episode.withdrawn ? `withdrawn: ${episode.withdrawn[0]}` : episode.error || counts.join("; ");
+  const unmet = episode.thresholds.filter(({ status }) => status !== "pass").map(({ reason }) => reason);
+  const problem = episode.withdrawn ? `withdrawn: ${episode.withdrawn[0]}` : episode.error || [...unmet, ...counts].join("; ");
   const row = element(
     "tr", episode.withdrawn ? "withdrawn" : "",
     element("td", "", badge(episode.status)),
