@@ -139,7 +139,8 @@ def _outcome(record: CheckRecord, result: ResultRecord) -> CheckOutcome:
     semantic = record.semantic or record.judge_invoked or record.condition == "field_semantic_match"
     unjudged = semantic and not record.judge_invoked and _failed_for_no_evidence(record, result)
     split = bool(record.judgements) and any(
-        len({vote.verdict for vote in judgement.votes} - {"error"}) > 1 for judgement in record.judgements
+        len({(vote.verdict, vote.level) for vote in judgement.votes if vote.verdict != "error"}) > 1
+        for judgement in record.judgements
     )
     status = _penalty_status(record, result) if penalty else record.status
     return CheckOutcome(

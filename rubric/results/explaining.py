@@ -3,6 +3,7 @@
 from rubric import __version__
 from rubric.model.judgement import JudgementRecord, StoredPassage
 from rubric.model.result import CheckRecord, ResultRecord, ThresholdRecord
+from rubric.model.vote import describe_answer
 from rubric.results.thresholds import lost_credit, points_lost
 from rubric.support.display import one_line, plural, printable
 
@@ -113,10 +114,12 @@ def _judgement_notes(judgement: JudgementRecord) -> list[tuple[str, str | None]]
     notes += [("context", _passage(passage)) for passage in judgement.context]
     notes += [("evidence", _passage(passage)) for passage in judgement.evidence]
     for number, vote in enumerate(judgement.votes, 1):
+        answer = describe_answer(vote.verdict, vote.level, judgement.levels)
         quote = f' (quoting "{vote.quote}")' if vote.quote else ""
-        notes.append((f"vote {number}", f"{vote.verdict}: {vote.reason}{quote}"))
+        notes.append((f"vote {number}", f"{answer}: {vote.reason}{quote}"))
     if judgement.overridden:
-        notes.append(("label", f"{judgement.verdict}, which overrides the votes"))
+        label = describe_answer(judgement.verdict or "error", judgement.level, judgement.levels)
+        notes.append(("label", f"{label}, which overrides the votes"))
     return notes
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-
-from msgspec.structs import replace
+from typing import NamedTuple
 
 from rubric.model.result import CheckRecord, ResultRecord, Status, ThresholdRecord
 from rubric.results.credit import counted, credit_of, score_bounds
@@ -13,11 +12,18 @@ UNDECIDED = "undecided"
 NOTHING_TO_SCORE = "nothing_to_score"
 
 
-def decide(threshold: ThresholdRecord, checks: Sequence[CheckRecord]) -> ThresholdRecord:
-    """A copy of the threshold with its outcome on these checks. One with no minimum stays in error."""
+class ThresholdOutcome(NamedTuple):
+    score: float
+    status: Status
+    code: str | None
+    reason: str
+
+
+def decide(threshold: ThresholdRecord, checks: Sequence[CheckRecord]) -> ThresholdOutcome:
+    """The threshold's outcome on these checks. One with no minimum stays in error, for its own reason."""
     score, low, high = score_bounds(checks)
     if threshold.minimum is None:
-        return replace(threshold, score=float(score))
+        return ThresholdOutcome(float(score), "error", threshold.code, threshold.reason)
     minimum = exact(threshold.minimum)
     is_strict = threshold.operator == ">"
     low_passes, high_passes = (each > minimum if is_strict else each >= minimum for each in (low, high))
@@ -31,7 +37,7 @@ def decide(threshold: ThresholdRecord, checks: Sequence[CheckRecord]) -> Thresho
     else:
         status, code, relation = "fail", "below_threshold", "is not above" if is_strict else "is under"
     reason = f"the score, {amount}, {relation} {shown_minimum}"
-    return replace(threshold, score=float(score), status=status, code=code, reason=reason)
+    return ThresholdOutcome(float(score), status, code, reason)
 
 
 def _distinct_texts(*numbers: Fraction) -> list[str]:

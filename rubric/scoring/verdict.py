@@ -37,9 +37,10 @@ def threshold_record(applied: AppliedThreshold, checks: list[CheckRecord], empty
         reason = f"no scored check of rubric `{blank.rubric}` applies with a weight, so there is no score"
         return replace(blank, code=NOTHING_TO_SCORE, reason=reason)
     if isinstance(minimum, Unknown):
-        record = decide(replace(blank, code=minimum.code, reason=minimum.reason), checks)
+        record = replace(blank, code=minimum.code, reason=minimum.reason)
     else:
-        record = decide(replace(blank, minimum=minimum), checks)
+        record = replace(blank, minimum=minimum)
+    record.score, record.status, record.code, record.reason = decide(record, checks)
     if empty:
         return replace(record, status="fail", code="empty_episode", reason="the episode is empty")
     return record

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from rubric.support.errors import RubricError
 from tests.authoring.audit.helpers import command
 from tests.grading import episode, reply
 from tests.helpers import write_jsonl
@@ -47,17 +48,27 @@ def test_the_summary_has_raw_scores_credit_and_thresholds(score):
         (["--fail-under-check", "a=b=0.61"], 1, "the mean credit of `a=b`, 0.6,"),
         (["--fail-under-check", "talks=1", "--fail-under-check", "rude=0.9"], 1, "avoiding `rude`, 0.8,"),
         (["--fail-under-check", "rare=0"], 1, "applied to no episode"),
-        (["--fail-under-check", "rudee=0.5"], 2, "did you mean `rude`"),
-        (["--fail-under-check", "rude"], 2, "NAME=RATE"),
-        (["--fail-under-check", "rude=80"], 2, "from 0 to 1"),
-        (["--fail-under-score", "nan"], 2, "from 0 to 1"),
-        (["--fail-under-score", "0.1", "--only", "rude"], 2, "leaves checks out"),
-        (["--fail-under-check", "talks=1", "--only", "rude"], 2, "leaves out the gated check"),
     ],
 )
 def test_gates(score, flags, code, message):
     done = score(*flags)
     assert (done.exit_code, message in done.stderr) == (code, True), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--fail-under-check", "rudee=0.5"], "did you mean `rude`"),
+        (["--fail-under-check", "rude"], "NAME=RATE"),
+        (["--fail-under-check", "rude=80"], "from 0 to 1"),
+        (["--fail-under-score", "nan"], "from 0 to 1"),
+        (["--fail-under-score", "0.1", "--only", "rude"], "leaves checks out"),
+        (["--fail-under-check", "talks=1", "--only", "rude"], "leaves out the gated check"),
+    ],
+)
+def test_a_gate_that_cannot_be_answered_is_refused(score, flags, message):
+    with pytest.raises(RubricError, match=message):
+        score(*flags)
 
 
 def test_a_broken_threshold_is_a_fault(score, tmp_path):

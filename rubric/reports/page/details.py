@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rubric.analysis.rows import ResultRow
 from rubric.model.judgement import JudgementRecord
 from rubric.model.result import CheckRecord, ResultRecord, ThresholdRecord
+from rubric.model.vote import Vote, describe_answer
 from rubric.reports.page.sanitizing import json_text
 from rubric.results.explaining import bare_reason, describe_losses
 
@@ -88,10 +89,16 @@ def _dedented(expression: str) -> str:
     return first + newline + textwrap.dedent(rest)
 
 
+def _vote_details(vote: Vote, levels: list[str]) -> tuple[str, str, str]:
+    if vote.level is None:
+        return vote.verdict, vote.reason, vote.quote
+    return vote.verdict, f"{describe_answer(vote.verdict, vote.level, levels)}: {vote.reason}", vote.quote
+
+
 def _judgement_details(judgement: JudgementRecord) -> JudgementDetails:
     return JudgementDetails(
         judgement.criterion,
         judgement.overridden,
-        [(vote.verdict, vote.reason, vote.quote) for vote in judgement.votes],
+        [_vote_details(vote, judgement.levels) for vote in judgement.votes],
         [(passage.text, json_text(passage.fields, ", ")) for passage in judgement.evidence],
     )
