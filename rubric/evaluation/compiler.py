@@ -18,6 +18,7 @@ from rubric.evaluation.access import (
     variable_field,
 )
 from rubric.evaluation.arithmetic import product
+from rubric.evaluation.call_uses import uses_of
 from rubric.evaluation.closures import calls, conditions, judged_loops, lists, range_index, single_values
 from rubric.evaluation.closures.single_values import CreditClosure
 from rubric.evaluation.descriptions import written
@@ -314,7 +315,12 @@ class Compiler:
         if_absent: object = False if shape.kind is Kind.TRUTH else [] if shape.is_many else ABSENT
         if function.signature.asks_judge:
             if_absent = Unknown(NO_EVIDENCE, "there is no criterion to judge by")
-        return calls.call(function.evaluate, self.arguments(node), if_absent)
+        evaluate = function.evaluate
+        if function.as_condition:
+            uses = uses_of(self.program, node)
+            evaluate = function.as_condition if uses == {"truth"} else evaluate
+            if_absent = ABSENT if "value" in uses else False
+        return calls.call(evaluate, self.arguments(node), if_absent)
 
     def _selects_member(self, node: ast.Call) -> bool:
         return isinstance(self.function(node).signature.meaning, SelectsMember)

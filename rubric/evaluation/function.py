@@ -43,6 +43,7 @@ class Function:
         closeness: Scores a false call, higher if it was nearer to true, so that the explanation of an empty
             filter can name the closest member. Its arguments may be `ABSENT`.
         fingerprint: The hash of a plugin's code, which decides verdicts as much as the rubric does.
+        as_condition: For a plugin that may return a truth or a value: `evaluate` where a truth is needed.
         explains_empty: Whether `explain` is also used when there were no events to look at.
     """
 
@@ -52,4 +53,5 @@ class Function:
     expects: Callable[..., str] | None = None
     closeness: Callable[..., float] | None = None
     fingerprint: str = ""
+    as_condition: Callable[..., object] | None = None
     explains_empty: bool = False

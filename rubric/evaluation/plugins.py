@@ -1,32 +1,36 @@
-"""Users' own conditions, written in Python."""
+"""Users' own conditions and functions, written in Python."""
 
 import copy
 import inspect
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Function
 from rubric.evaluation.functions import FUNCTIONS
-from rubric.evaluation.python_values import for_python
+from rubric.evaluation.plugin_results import PLUGIN_ERROR, as_truth, as_value, declared_shape
+from rubric.evaluation.python_values import for_python, nested_unknown
 from rubric.evaluation.redaction import truncate
-from rubric.evaluation.values import ABSENT, Truth, kind_of, scalars
+from rubric.evaluation.values import ABSENT
 from rubric.language.mistakes import Mistake
+from rubric.language.shapes import Kind, Shape
 from rubric.language.signatures import Parameter, Signature, Takes
 from rubric.language.syntax import Call
-from rubric.model.unknown import NO_EVIDENCE, Unknown, merge
+from rubric.model.unknown import NO_EVIDENCE, Unknown
 from rubric.support.errors import RubricError
 from rubric.support.plugin_files import Plugin, mark
 
-_Predicate = TypeVar("_Predicate", bound=Callable[..., bool | None])
+_Predicate = TypeVar("_Predicate", bound=Callable[..., object])
 
 
 def condition(predicate: _Predicate) -> _Predicate:
-    """Mark a function in a plugin file as a condition that rubrics can call by its name.
+    """Mark a function in a plugin file as one that rubrics can call by its name.
 
     Args:
-        predicate: Takes plain JSON data, and returns True, False, or None for no evidence. Its parameters
-            with a default, and its keyword-only ones, are the condition's options. An exception is a fault.
+        predicate: Takes plain JSON data, and returns True, False, other JSON data, or None for no
+            evidence. Its parameters with a default, and its keyword-only ones, are options. Its return
+            annotation, if any, is its type in rubrics. An exception is a fault.
     """
     mark(predicate, "condition")
     return predicate
@@ -42,13 +46,23 @@ def functions_with(plugins: Sequence[Plugin]) -> dict[str, Function]:
         for name, predicate in plugin.functions("condition").items():
             if name in added:
                 raise RubricError(f"two plugins define the condition `{name}`", "rename one")
-            added[name] = Function(
-                _signature(name, predicate), _wrap_predicate(name, predicate), fingerprint=plugin.digest
-            )
+            added[name] = _function(name, predicate, plugin.digest)
     return FUNCTIONS | added
 
 
-def _signature(name: str, predicate: Callable[..., object]) -> Signature:
+def _function(name: str, predicate: Callable[..., object], fingerprint: str) -> Function:
+    shape = declared_shape(predicate)
+    as_condition = _wrap(name, predicate, partial(as_truth, name))
+    as_function = _wrap(name, predicate, partial(as_value, name, shape))
+    return Function(
+        _signature(name, predicate, shape),
+        as_condition if shape.kind is Kind.TRUTH else as_function,
+        fingerprint=fingerprint,
+        as_condition=as_condition if shape.kind is Kind.ANY else None,
+    )
+
+
+def _signature(name: str, predicate: Callable[..., object], shape: Shape) -> Signature:
     """Parameters with a default, and keyword-only ones, are options."""
     declared = inspect.signature(predicate).parameters.values()
     if inspect.iscoroutinefunction(predicate) or any(
@@ -70,24 +84,25 @@ def _signature(name: str, predicate: Callable[..., object]) -> Signature:
         inspect.getdoc(predicate) or "A condition from a plugin.",
         tuple(Parameter(p.name, Takes.DATA) for p in declared if p not in options),
         tuple(Parameter(p.name, Takes.DATA) for p in options),
+        returns=lambda _: shape,
         validate=validate,
     )
 
 
-def _wrap_predicate(name: str, predicate: Callable[..., object]) -> Callable[..., Truth]:
-    def evaluate(_: Frame, *arguments: object, **options: object) -> Truth:
-        if unknowns := [value for value in scalars([*arguments, options]) if type(value) is Unknown]:
-            return merge(unknowns)
+def _wrap(
+    name: str, predicate: Callable[..., object], convert: Callable[[object], object]
+) -> Callable[..., object]:
+    def evaluate(_: Frame, /, *arguments: object, **options: object) -> object:
+        if (unknown := nested_unknown([*arguments, options])) is not None:
+            return unknown
         # Pass copies, or one check could change what the next one sees.
         arguments, options = copy.deepcopy(for_python([list(arguments), options]), {id(ABSENT): None})
         try:
             outcome = predicate(*arguments, **options)
+            return (
+                Unknown(NO_EVIDENCE, f"`{name}` found no evidence") if outcome is None else convert(outcome)
+            )
         except (Exception, SystemExit) as error:
-            return Unknown("plugin_error", truncate(f"`{name}` raised {type(error).__name__}: {error}", 400))
-        if outcome is None:
-            return Unknown(NO_EVIDENCE, f"`{name}` found no evidence")
-        if type(outcome).__name__ not in ("bool", "bool_"):
-            return Unknown("plugin_error", f"`{name}` returned {kind_of(outcome)}, not True, False or None")
-        return bool(outcome)
+            return Unknown(PLUGIN_ERROR, truncate(f"`{name}` raised {type(error).__name__}: {error}", 400))
 
     return evaluate

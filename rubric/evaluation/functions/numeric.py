@@ -77,15 +77,15 @@ def _extreme(name: str, pick: Callable[[list[float]], float], help: str) -> Func
             f"{help} of one list or of several numbers. With none, the check fails, under `not` too.",
             (Parameter("numbers", Takes.DATA),),
             repeats=True,
-            returns=_number_from_any,
+            returns=_number_from_all,
             validate=validate,
         ),
         evaluate,
     )
 
 
-def _number_from_any(shapes: list[Shape]) -> Shape:
-    return Shape(Kind.NUMBER, stream=next((shape.stream for shape in shapes if shape.stream), None))
+def _number_from_all(shapes: list[Shape]) -> Shape:
+    return Shape(Kind.NUMBER, stream=shapes[0].stream if all(shape.is_recorded for shape in shapes) else None)
 
 
 def _member_mistakes(call: Call, shapes: dict[Expression, Shape]) -> list[Mistake]:
