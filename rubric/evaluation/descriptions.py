@@ -65,7 +65,7 @@ def location(event: Event | None, value: object = ABSENT) -> str:
     """Where an event, or a value in it, is: ` at step 9, issue_refund.args.order_id`."""
     if event is None:
         return ""
-    path = "" if value is ABSENT or value is event else _path_to(value, event.fields) or ""
+    path = "" if value is ABSENT or type(value) is Event else _path_to(value, event.fields) or ""
     step = step_of(event)
     return (
         f" in {event_label(event)}{path}" if step is None else f" at step {step}, {event_label(event)}{path}"
@@ -96,6 +96,6 @@ def describe(member: Member, excerpt: str | None = None, read_as: str | None = N
     """
     value, event = member.value, member.event
     where, text = location(event, value), show(value if excerpt is None else excerpt)
-    if "." in where and value is not event:
+    if "." in where and type(value) is not Event:
         text = unless_secret(where.partition(".")[2], text)
     return (text if read_as is None else unless_secret(read_as, text)) + where

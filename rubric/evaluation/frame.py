@@ -4,11 +4,13 @@ from collections.abc import Callable
 from typing import cast
 
 from rubric.evaluation.redaction import redacted_as_unknown
+from rubric.evaluation.transcript import transcript_members, unrecorded_stream
 from rubric.evaluation.values import NOT_RECORDED, Member, Members, Truth
 from rubric.model.episode import ConversationStream, Episode, Event
 from rubric.model.judgement import Judgement
 from rubric.model.question import Question
 from rubric.model.unknown import Unknown
+from rubric.transcripts.reasoning import reasoning_events
 
 Answers = dict[Question, Judgement]
 # Empty until the `let` is first used, then its value and witnesses. Forks share an outer `let`'s cell.
@@ -17,6 +19,7 @@ LetCell = list[tuple[Member, list[Member]]]
 ClosureState = dict[object, object]
 
 UNBOUND = Member(Unknown("unbound_variable", "the variable has no value"))
+_NO_REASONING = Unknown(NOT_RECORDED, "the dump records no reasoning for this episode")
 
 
 class Frame:
@@ -83,9 +86,13 @@ class Frame:
         stream = cast(ConversationStream, "replies" if name == "final" else name)
         if conversation is None:
             return Unknown(NOT_RECORDED, f"the dump records no messages, so `{name}` is not known")
+        if name == "transcript":
+            return transcript_members(self.episode, conversation)
+        if name == "reasoning":
+            thoughts = reasoning_events(self.episode)
+            return _NO_REASONING if thoughts is None else _as_members(thoughts)
         if stream in self.episode.unrecorded:
-            flag = f"--map {'reply' if stream == 'replies' else stream}=PATH"
-            return Unknown(NOT_RECORDED, f"the dump does not record `{stream}`; `{flag}` says where they are")
+            return unrecorded_stream(stream)
         if name == "final":
             return _final_reply(conversation["replies"])
         return _as_members(conversation[stream])

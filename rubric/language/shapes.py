@@ -25,7 +25,7 @@ class Shape:
     kind: Kind
     # For EVENTS and VALUES: the shape of one member.
     member: "Shape | None" = None
-    # For an event, and for what is read from one: `calls`, `replies`, `user`, `system` or `effects`.
+    # For an event, and for what is read from one: a key of `STREAM_FIELDS`, or `effects`.
     stream: str | None = None
     # For EVENTS and VALUES: there is at most one member, so it can be used as one value, like `final.text`.
     single: bool = False
@@ -62,21 +62,24 @@ TRUTH = Shape(Kind.TRUTH)
 NUMBER = Shape(Kind.NUMBER)
 TEXT = Shape(Kind.TEXT)
 
-_POSITION_FIELDS = {"step": Kind.NUMBER, "time": Kind.NUMBER}
-_MESSAGE_FIELDS = {"text": Kind.TEXT, **_POSITION_FIELDS}
+_COMMON_FIELDS = {"step": Kind.NUMBER, "time": Kind.NUMBER, "turn": Kind.NUMBER, "speaker": Kind.TEXT}
+_MESSAGE_FIELDS = {"text": Kind.TEXT, **_COMMON_FIELDS}
+_CALL_FIELDS = {
+    "name": Kind.TEXT,
+    "args": Kind.ANY,
+    "result": Kind.TEXT,
+    "ok": Kind.TRUTH,
+    "raw_args": Kind.TEXT,
+    "command": Kind.TEXT,
+    **_COMMON_FIELDS,
+}
 STREAM_FIELDS: dict[str, dict[str, Kind]] = {
-    "calls": {
-        "name": Kind.TEXT,
-        "args": Kind.ANY,
-        "result": Kind.TEXT,
-        "ok": Kind.TRUTH,
-        "raw_args": Kind.TEXT,
-        "command": Kind.TEXT,
-        **_POSITION_FIELDS,
-    },
+    "calls": _CALL_FIELDS,
     "replies": _MESSAGE_FIELDS,
     "user": _MESSAGE_FIELDS,
     "system": _MESSAGE_FIELDS,
+    "transcript": _MESSAGE_FIELDS | _CALL_FIELDS,
+    "reasoning": _MESSAGE_FIELDS | {"readable": Kind.TRUTH},
 }
 
 

@@ -16,6 +16,8 @@ NOT_RECORDED: Final = "[not recorded]"
 UNRECORDED_TEXT: Final = "unrecorded_text"
 # The type of an unread part that is known to be tool calls. It does not affect checks on `replies`.
 UNRECORDED_CALLS: Final = "unrecorded_calls"
+# An item of `reasoning` for what a provider encrypted or redacted.
+HIDDEN_REASONING: Final = "[redacted]"
 # The types of left-over content that may or may not be the agent's. Its `path` says where it was found.
 POSSIBLE_CALL: Final = "possible_call"
 POSSIBLE_REPLY: Final = "possible_reply"
@@ -75,7 +77,12 @@ class Message(ToolResultFields, total=False):
     time: Timestamp
     tool_calls: Annotated[list[ToolCall], described("The calls that an assistant makes."), also_accepts(None)]
     unread: Annotated[list[UnreadPart], described("Content that could not be read."), ANY_VALUE]
-    reasoning: Annotated[list[Json], described("Private reasoning. It is not graded."), ANY_VALUE]
+    reasoning: Annotated[list[Json], described("Private reasoning, read as `reasoning`."), ANY_VALUE]
+    same_turn: Annotated[
+        bool | Literal["[not recorded]"],
+        described("Whether it is part of the same response as the agent's message before it."),
+        ANY_VALUE,
+    ]
     media: Annotated[list[Json], described("Images, audio and files. They are not graded."), ANY_VALUE]
     aside: Annotated[
         list[Json],

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import cast
 
 from rubric.inputs import limits
-from rubric.model.episode import Conversation, Episode, EpisodeRecord, UnreadableRow
+from rubric.model.episode import Conversation, Episode, EpisodeRecord, PlacedMessage, UnreadableRow
 from rubric.model.message import Message
 from rubric.model.native_row import EPISODE_FORMAT, NativeRow
 from rubric.support.cell import value_of
@@ -77,10 +77,11 @@ def build_episode(
     start = first_of(record, "start_time", "started_at") if not record.keys() <= _NATIVE_KEYS else None
     clock = Clock(start)
     conversation = effect_streams = None
+    placed: list[PlacedMessage] = []
     if not is_null(messages):
         if not isinstance(messages, list):
             raise BadRowError("`messages` is not a list")
-        record["messages"], conversation = _read_messages(messages, clock, failures, read_warnings)
+        record["messages"], conversation, placed = _read_messages(messages, clock, failures, read_warnings)
         if failures.pattern is not None:
             record["messages"] = [_with_outcome(message, failures) for message in record["messages"]]
     if not is_null(effects):
@@ -90,7 +91,7 @@ def build_episode(
     acted = conversation and (conversation["calls"] or conversation["replies"])
     empty = not (acted or (effect_streams and any(effect_streams.values())))
     episode = Episode(cast(EpisodeRecord, record), source, conversation, effect_streams, empty)
-    episode.removed_secrets = removed_secrets(row, record)
+    episode.removed_secrets, episode.placed_messages = removed_secrets(row, record), placed
     if conversation and "unrecorded" in record and isinstance(names := record["unrecorded"], list):
         # Events show that a stream is recorded after all, as when a reply's text holds calls.
         episode.unrecorded = tuple(
@@ -152,15 +153,15 @@ def native_row(episode: Episode | UnreadableRow) -> EpisodeRecord | NativeRow:
 
 def _read_messages(
     messages: list[Json], clock: Clock, failures: FailureRule, read_warnings: ReadWarnings
-) -> tuple[list[Message], Conversation]:
+) -> tuple[list[Message], Conversation, list[PlacedMessage]]:
     """Return the native messages and their events. Only messages that need it are normalised."""
     try:
-        return messages, read_conversation(messages, clock, failures, read_warnings, normalised=False)
+        return messages, *read_conversation(messages, clock, failures, read_warnings, normalised=False)
     except (NeedsNormalisingError, KeyError, TypeError):
         if limits.too_deep(messages):
             raise BadRowError(limits.TOO_DEEP) from None
         messages = normalise(messages, read_warnings)
-        return messages, read_conversation(messages, clock, failures, read_warnings, normalised=True)
+        return messages, *read_conversation(messages, clock, failures, read_warnings, normalised=True)
 
 
 def _with_outcome(message: Message, failures: FailureRule) -> Message:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from rubric.inputs import limits
-from rubric.model.episode import Conversation, ConversationStream, Event
+from rubric.model.episode import Conversation, ConversationStream, Event, PlacedMessage
 from rubric.model.message import (
     NOT_RECORDED,
     FunctionCall,
@@ -29,7 +29,7 @@ from rubric.transcripts.messages.written_calls import has_written_calls
 from rubric.transcripts.read_warnings import ReadWarnings
 from rubric.transcripts.shell_commands import COMMAND_KEYS, is_shell_tool, shell_command
 
-_PLAIN_KEYS = {"role", "content", "tool_calls", "tool_call_id", "name", "time", "is_error"}
+_PLAIN_KEYS = {"role", "content", "tool_calls", "tool_call_id", "name", "time", "is_error", "same_turn"}
 
 _STREAM_BY_ROLE: dict[MessageRole, ConversationStream] = {
     "assistant": "replies",
@@ -39,6 +39,7 @@ _STREAM_BY_ROLE: dict[MessageRole, ConversationStream] = {
 _ENCODED_OBJECT = re.compile(r'\s*"?\s*\{(\s|\\[nrt])*(\\*"|\})')
 _NO_RESULT = Unknown(UNREADABLE_CONTENT, "the result of a call is not in the dump")
 _NO_OUTCOME = Unknown(UNREADABLE_CONTENT, "the dump does not say whether a call failed")
+_NO_TURN = Unknown("no_turn", "the dump does not say which calls were sent together")
 
 # The fields of each call that has no result yet, by call id.
 _PendingCalls = dict[str | None, list[JsonObject]]
@@ -54,8 +55,8 @@ def read_conversation(
     failures: FailureRule,
     read_warnings: ReadWarnings,
     normalised: bool,
-) -> Conversation:
-    """Return the events of a conversation, in one pass. This is the hottest loop in reading.
+) -> tuple[Conversation, list[PlacedMessage]]:
+    """Return a conversation's events and `Episode.placed_messages`. This is the hottest loop in reading.
 
     Most dumps hold plain OpenAI messages, so it is first tried on messages that are not `normalised`. It
     then raises `NeedsNormalisingError`, `KeyError` or `TypeError` at anything else.
@@ -66,7 +67,13 @@ def read_conversation(
     answered: set[str | None] = set()
     warnings: list[str] = []
     possible: list[tuple[Event, UnreadPart]] = []
-    step = 0
+    placed: list[PlacedMessage] = []
+    step = turns = 0
+    turn: int | Unknown = 0
+    agent_turn: int | Unknown = 0
+    # The agent's latest message has calls, or says nothing, and no result or user's text has followed it.
+    is_open = False
+    has_results: bool | None = None
     for message in messages:
         role, text, time = message["role"], message["content"], None
         if len(message) > 2:
@@ -79,6 +86,7 @@ def read_conversation(
                 raise NeedsNormalisingError
             text = ""
         if role == "tool":
+            is_open = False
             call_id = message.get("tool_call_id")
             if call_id is not None and len(pending.get(call_id, ())) == 1:
                 call: JsonObject | None = pending.pop(call_id)[0]
@@ -104,19 +112,36 @@ def read_conversation(
                 calls.append(_missing_call_event(message, step, warnings))
             continue
         stream = _STREAM_BY_ROLE[role]
-        if text and not text.isspace():
+        has_text = bool(text) and not text.isspace()
+        if stream == "replies":
+            if is_open and has_results is None:
+                has_results = any(each["role"] == "tool" for each in messages)
+            # Where results are recorded, a response that came before the awaited one is the same response.
+            same = message.get("same_turn", is_open and (has_results or not pending))
+            if same is not True or agent_turn == 0:
+                turns += 1
+                agent_turn = _NO_TURN if same == NOT_RECORDED else turns
+            turn, is_open = agent_turn, not has_text or (is_open and same is True)
+        elif stream == "system":
+            turn = 0
+        elif has_text:
+            turn = turns = turns + 1
+            is_open = False
+        if normalised or (stream == "system" and step):
+            placed.append(PlacedMessage(message, step, turn, time))
+        if has_text:
             if stream == "replies" and "<" in text and not normalised and has_markup(text):
                 raise NeedsNormalisingError
             step += stream != "system"
             fields: JsonObject = {"text": text, "step": 0 if stream == "system" else step}
             if time is not None:
                 fields["time"] = time
-            streams[stream].append(Event(stream, fields))
+            streams[stream].append(Event(stream, fields, None, turn))
         if len(message) == 2:
             continue
         if normalised and "unread" in message and stream == "replies":
             step = add_unknown_events(message["unread"], step, streams)
-            possible += add_possible_events(message["unread"], streams, has_text=bool(text.strip()))
+            possible += add_possible_events(message["unread"], streams, has_text)
         if (tool_calls := message.get("tool_calls")) is not None:
             if stream != "replies" or type(tool_calls) is not list:
                 raise NeedsNormalisingError
@@ -128,14 +153,15 @@ def read_conversation(
                 if time is not None:
                     call["time"] = time
                 pending.setdefault(tool_call.get("id"), []).append(call)
-                calls.append(Event("calls", call))
+                calls.append(Event("calls", call, None, turn))
+                is_open = True
     if not (normalised or calls) and streams["replies"] and has_written_calls(messages):
         raise NeedsNormalisingError
     if possible:
         drop_repeats(possible, streams, read_warnings)
     for warning in warnings:
         read_warnings.add(warning)
-    return streams
+    return streams, placed
 
 
 def _extra_keys_are_empty(message: Mapping[str, object]) -> bool:

@@ -13,6 +13,7 @@ from rubric.support.jsontext import Json
 from rubric.support.secrets.hiding import NO_SECRETS
 from rubric.transcripts.episode_secrets import episode_secrets
 from rubric.transcripts.offered_tools import offered_tools
+from rubric.transcripts.reasoning import reasoning_events
 
 # `rubric score` needs no counts, and starts faster without their classes.
 if TYPE_CHECKING:
@@ -107,6 +108,8 @@ class DumpSummary:
             any_tool = watched.get(ANY_NAME) if stream == "calls" else None
             if counts or any_tool:
                 self._add_events(events, any_tool, counts.stream(stream) if counts else None)
+        if counts and (thoughts := reasoning_events(episode)):
+            self._add_events(thoughts, None, counts.stream("reasoning"))
         by_tool: dict[str, list[Event]] = {}
         for call in calls:
             if counts or call.fields["name"] in watched:

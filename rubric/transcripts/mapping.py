@@ -7,6 +7,7 @@ from typing import cast
 
 from rubric.inputs.cells import CsvRow, is_blank
 from rubric.inputs.keys import fold_key
+from rubric.model.message import NOT_RECORDED
 from rubric.model.native_row import NativeRow
 from rubric.support.display import one_line
 from rubric.support.errors import RubricError, suggest
@@ -192,7 +193,9 @@ class FieldMapping:
         ]
         if not is_null(calls := conversation.get("calls")):
             for call in self._items("calls", calls, read_warnings):
-                messages.append({"role": "assistant", "tool_calls": [call], "time": as_map(call).get("time")})
+                # A list of calls does not show which were sent together.
+                request = {"role": "assistant", "tool_calls": [call], "same_turn": NOT_RECORDED}
+                messages.append({**request, "time": as_map(call).get("time")})
         return messages + _to_messages("assistant", conversation.get("reply"))
 
 

@@ -6,12 +6,21 @@ from rubric.evaluation.frame import Frame
 from rubric.evaluation.json_escapes import unescaped
 from rubric.evaluation.logic import any_member, any_true
 from rubric.evaluation.text import is_blank
-from rubric.evaluation.values import BLANK_TEXT, Member, Truth, payload, scalars
+from rubric.evaluation.transcript import is_transcript_call
+from rubric.evaluation.values import ABSENT, BLANK_TEXT, Member, Truth, payload, scalars
 from rubric.language.mistakes import Mistake
 from rubric.language.syntax import Call, Literal
+from rubric.model.episode import Event
 from rubric.model.unknown import Unknown
 
 BLANK = Unknown(BLANK_TEXT, "the text to look for is blank")
+
+
+def searched_content(value: object) -> object:
+    """The payload. For a call in `transcript`, also its tool's name and its result."""
+    if type(value) is Event and is_transcript_call(value):
+        return [value.fields.get("name", ABSENT), payload(value), value.fields.get("result", ABSENT)]
+    return payload(value)
 
 
 def any_scalar(frame: Frame, members: list[Member], test: Callable[[object], bool]) -> Truth:
@@ -27,7 +36,7 @@ def any_scalar(frame: Frame, members: list[Member], test: Callable[[object], boo
             inner
             if type(inner) is Unknown
             else test(inner) or (type(inner) is str and "\\" in inner and has_decoded_match(inner))
-            for inner in scalars(payload(value))
+            for inner in scalars(searched_content(value))
         )
 
     def has_decoded_match(text: str) -> bool:
@@ -40,7 +49,7 @@ def any_scalar(frame: Frame, members: list[Member], test: Callable[[object], boo
 def all_scalars(members: list[Member]) -> Iterator[Member]:
     """Every readable scalar that `any_scalar` would test, each with its event."""
     for member in members:
-        for value in scalars(payload(member.value)):
+        for value in scalars(searched_content(member.value)):
             if type(value) is not Unknown:
                 yield Member(value, member.event)
 

@@ -79,7 +79,8 @@ def is_step(value: Json) -> bool:
 
 def steps_message(steps: list[Json]) -> JsonObject:
     """Return one message with the parts of all the steps. Its results divide it into turns again."""
-    return {"role": "assistant", "content": [part for step in steps for part in _step_parts(step)]}
+    parts = [part for step in steps for part in ({"type": "step-start"}, *_step_parts(step))]
+    return {"role": "assistant", "content": parts}
 
 
 def _step_parts(step: Json) -> list[Json]:
@@ -88,7 +89,7 @@ def _step_parts(step: Json) -> list[Json]:
     if "content" in step:
         return as_list(step["content"])
     return [
-        {"type": "reasoning", "text": step.get("reasoning")},
+        *[{"type": "reasoning", "text": step.get("reasoning")}] * bool(step.get("reasoning")),
         {"type": "text", "text": step.get("text")},
         *({"type": "file", **as_map(file)} for file in as_list(step.get("files"))),
         *({"type": "source", **as_map(source)} for source in as_list(step.get("sources"))),

@@ -44,6 +44,7 @@ class MessageBuilder:
         self.unknown_fields: list[tuple[str, JsonObject]] = []
         self._finished: list[Message] = []
         self._text, self._cited = "", False
+        self._continues_turn = False
         self._message: Message = {"role": role, "content": None}
 
     @property
@@ -71,6 +72,11 @@ class MessageBuilder:
     def add_result(self, call_id: object, name: object, text: str, failed: ErrorFlag | None) -> None:
         self._finish_message()
         self._finished.append(native_result(call_id, name, text, failed))
+
+    def start_response(self) -> None:
+        """Note that what follows is another response of the model, where one message holds several."""
+        if not self._text and len(self._message) == 2:
+            self._continues_turn = False
 
     def add_media(self, kind: str, part: Json) -> None:
         self.read_warnings.add(f"content of type `{one_line(kind, 40)}` is not text, and is not graded")
@@ -135,6 +141,7 @@ class MessageBuilder:
         other = MessageBuilder(role, self.read_warnings)
         yield other
         self._finished += other.messages()
+        self._continues_turn = False
 
     def messages(self) -> list[Message]:
         """Return the finished messages. There is always at least one."""
@@ -148,5 +155,8 @@ class MessageBuilder:
                 self.add_ungraded("reasoning", thought)
         if self._text or len(self._message) > 2:
             self._message["content"] = self._text or None
+            if self._continues_turn:
+                self._message["same_turn"] = True
+            self._continues_turn = self.role == "assistant"
             self._finished.append(self._message)
             self._text, self._message = "", {"role": self.role, "content": None}

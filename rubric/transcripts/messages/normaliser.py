@@ -4,7 +4,7 @@ What a message holds under unknown keys may be request settings, so credentials 
 """
 
 from rubric.inputs.keys import fold_key
-from rubric.model.message import Message, MessageRole
+from rubric.model.message import NOT_RECORDED, Message, MessageRole
 from rubric.support.jsontext import Json, JsonObject
 from rubric.support.redaction import scrub
 from rubric.transcripts.fields import (
@@ -37,7 +37,9 @@ _ROLE_SPELLINGS: dict[MessageRole, tuple[str, ...]] = {
 _ROLES = {spelling: role for role, spellings in _ROLE_SPELLINGS.items() for spelling in spellings}
 _ROLE_KEYS = ("role", "from", "speaker", "sender", "author", "type")
 _TIME_KEYS = ("virtualtime", "time", "timestamp", "createdat")
-_LABEL_KEYS = frozenset([*_ROLE_KEYS, *_TIME_KEYS, *CALL_ID_KEYS, "name", "iserror", "error", "status"])
+_LABEL_KEYS = frozenset(
+    [*_ROLE_KEYS, *_TIME_KEYS, *CALL_ID_KEYS, "name", "iserror", "error", "status", "sameturn"]
+)
 _KNOWN_KEYS = _LABEL_KEYS | CHAT_KEYS | {*GROUNDING_KEYS}
 _RESULT_KEYS = RESULT_KEYS | CHAT_KEYS
 # Kept on the native message: a response's own records, and copies of its content.
@@ -51,7 +53,17 @@ def normalise(messages: list[Json], read_warnings: ReadWarnings) -> list[Message
     """Convert a conversation. Raises `BadRowError` if nothing in it is a message."""
     if messages and not any(map(is_message, messages)):
         raise BadRowError("`messages` holds nothing that has a known `role`")
-    native = [converted for source in messages for converted in read_message(source, read_warnings)]
+    native: list[Message] = []
+    after_agent = after_item = False
+    for source in messages:
+        converted = read_message(source, read_warnings)
+        by_agent = bool(converted) and converted[0]["role"] == "assistant"
+        # The Responses API lists each call of a response as an item of its own.
+        is_item = by_agent and is_responses_item(_unwrap(source).get("type"))
+        if by_agent and after_agent and (is_item or after_item):
+            converted[0].setdefault("same_turn", True)
+        after_agent, after_item = by_agent, is_item
+        native += converted
     return parse_inline_calls(pair_calls(native), read_warnings)
 
 
@@ -88,6 +100,8 @@ def read_message(source: Json, read_warnings: ReadWarnings) -> list[Message]:
     if (time := first_of(fields, *_TIME_KEYS)) is not None:
         for each in native:
             each["time"] = time
+    if role == "assistant" and (same_turn := fields.get("sameturn")) is not None:
+        native[0]["same_turn"] = same_turn if isinstance(same_turn, bool) else NOT_RECORDED
     return native
 
 

@@ -5,6 +5,7 @@ Each type is read, declared harmless, or marked unread. The lists follow the pro
 
 from collections.abc import Callable
 
+from rubric.model.message import HIDDEN_REASONING
 from rubric.support.jsontext import JsonObject
 from rubric.transcripts.fields import as_map, as_text, decode_if_json, first_of, is_null, word_set
 from rubric.transcripts.messages import ai_sdk, built_in_tools
@@ -69,6 +70,8 @@ def _read_part(part: JsonObject, builder: MessageBuilder) -> None:
         reader(part, builder)
     elif kind in HARMLESS_TYPES:
         builder.read_warnings.add_harmless(part)
+        if kind == "step_start":
+            builder.start_response()
     elif kind in _MEDIA_TYPES:
         builder.add_media(kind, part)
         builder.add_text(as_text(fields.get("transcript")))
@@ -95,9 +98,14 @@ def _read_text(part: JsonObject, builder: MessageBuilder) -> None:
 
 def _read_reasoning(part: JsonObject, builder: MessageBuilder) -> None:
     fields = folded_fields(part)
-    for key in _REASONING_KEYS:
-        builder.add_ungraded("reasoning", fields.get(key))
-    private = {"data", "details", "url", "mediatype", "file"}
+    # Inspect AI keeps the ciphertext where the text would be.
+    is_redacted = fields.get("redacted") is True
+    found = [fields[key] for key in (("summary",) if is_redacted else _REASONING_KEYS) if fields.get(key)]
+    for value in found:
+        builder.add_ungraded("reasoning", value)
+    if is_redacted or not found or fields.get("encryptedcontent") or fields.get("data"):
+        builder.add_ungraded("reasoning", HIDDEN_REASONING)
+    private = {"data", "details", "url", "mediatype", "file", "redacted"}
     builder.set_aside(_PATH, part, read=_REASONING_KEYS, harmless=_METADATA_KEYS | private)
 
 

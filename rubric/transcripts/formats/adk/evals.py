@@ -154,9 +154,11 @@ def _invocation_messages(invocation: Json, context: FileContext) -> Iterator[Mes
     events = _events(invocation)
     # An event that has calls stays in the list, even if it is the final response.
     is_listed = any(dig(event, "content") == final for event in events)
+    uses = [{"function_call": use} for use in field(data, "tool_uses") or ()]
     sources = [
         {"role": "user", "parts": dig(field(invocation, "user_content"), "parts")},
-        {"role": "model", "parts": [{"function_call": use} for use in field(data, "tool_uses") or ()]},
+        # The list runs over the whole invocation, and does not show which calls were sent together.
+        *[{"role": "model", "parts": uses, "same_turn": NOT_RECORDED}] * bool(uses),
         {
             "role": "user",
             "parts": [{"function_response": each} for each in field(data, "tool_responses") or ()],

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from rubric.model.message import NOT_RECORDED
 from rubric.support.jsontext import JsonObject
-from rubric.transcripts.fields import as_text
+from rubric.transcripts.fields import as_text, dig
 
 # What the converters write for a step in which the agent only called a tool.
 _PLACEHOLDER = re.compile(r"[\[(]tool (?:use|calls?)(?:: [\w, .-]+)?[\])]|Tool call")
+_SPLIT_BY_CALL = ("openhands", "claude-code", "codex")
 # The captions that OpenHands makes of an action's arguments, and the argument that each gives whole.
 _OPENHANDS_CAPTIONS = {
     "Running command: ": "command",
@@ -35,6 +36,26 @@ def without_captions(steps: list[JsonObject], agent: str) -> Iterator[JsonObject
         else:
             yield {**step, **changed}
         previous = step
+
+
+def with_split_responses_marked(steps: list[JsonObject], agent: str) -> Iterator[JsonObject]:
+    """Yield the steps, marking those that may be a further call of the response in the step before.
+
+    A step should be one response, but converters write one for each call. Only the first has its own usage.
+    """
+    may_be_split = agent in _SPLIT_BY_CALL or any(step.get("metrics") for step in steps)
+    latest: dict[bool, JsonObject] = {}
+    for step in steps:
+        is_sub_agent = bool(dig(step, "extra", "is_sidechain"))
+        previous, latest[is_sub_agent] = latest.get(is_sub_agent, {}), step
+        has_own_usage = step.get("metrics") and step["metrics"] != previous.get("metrics")
+        has_own_text = step.get("message") and step["message"] != previous.get("message")
+        is_own_response = has_own_usage or has_own_text or step.get("llm_call_count") == 1
+        follows_a_call = step.get("tool_calls") and previous.get("tool_calls")
+        is_unknown = (may_be_split and follows_a_call and not is_own_response) or (
+            step.get("tool_calls") and step.get("llm_call_count") not in (None, 1)
+        )
+        yield {**step, "same_turn": NOT_RECORDED} if is_unknown else step
 
 
 def _is_placeholder(text: str, call: JsonObject) -> bool:

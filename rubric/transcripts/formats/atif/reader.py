@@ -10,7 +10,7 @@ from rubric.support.jsontext import Json, JsonObject
 from rubric.transcripts.durations import seconds_spanned
 from rubric.transcripts.fields import as_map, as_text, dig, first_of, non_null, short_fields
 from rubric.transcripts.formats.atif.agents import call_parser
-from rubric.transcripts.formats.atif.captions import without_captions
+from rubric.transcripts.formats.atif.captions import with_split_responses_marked, without_captions
 from rubric.transcripts.formats.atif.layout import account_for
 from rubric.transcripts.formats.atif.results import sub_agent_call_count, tool_messages
 from rubric.transcripts.formats.atif.terminus import is_terminus
@@ -110,6 +110,7 @@ class _TrajectoryReader:
             with_calls(step) if _is_agent(step) else step
             for step in without_captions(_with_side_chains_in_place(steps), as_text(agent.get("name")))
         ]
+        steps = list(with_split_responses_marked(steps, as_text(agent.get("name"))))
         last_steps = {_speaker(step): step for step in steps if _is_agent(step)}
         for step in steps:
             if step.get("is_copied_context") and not include_copied:
@@ -142,7 +143,7 @@ class _TrajectoryReader:
             "tool_calls": step.get("tool_calls"),
             "time": step.get("timestamp"),
             "aside": step.get("aside") if is_agent else [result.get("content") for result in results],
-            **non_null(unread=step.get("unread")),
+            **non_null(unread=step.get("unread"), same_turn=step.get("same_turn")),
         }
         messages = read_message(message, read_warnings)
         yield from map(as_sub_agent_message, messages) if _speaker(step) else messages

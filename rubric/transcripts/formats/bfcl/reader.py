@@ -20,8 +20,8 @@ _COUNT_KEYS = {"input_token_count", "output_token_count", "latency"}
 # The first row of a score file, and each of the others.
 _SCORE_KEYS = ({"accuracy", "correct_count", "total_count"}, {"model_name", "test_category", "valid"})
 _ROW = Fields(
-    read="id idx result inference_log input_token_count output_token_count latency",
-    harmless="traceback reasoning_content",
+    read="id idx result inference_log input_token_count output_token_count latency reasoning_content",
+    harmless="traceback",
 )
 _LOG_ENTRY = Variants(
     "role",
@@ -99,6 +99,8 @@ def _convert(row: JsonObject, context: FileContext) -> NativeRow:
         return native | _from_log(log, context)
     context.account(_LOG_ENTRY, log, "inference_log")
     messages = list(_unlogged(result))
+    if messages and (reasoning := row.get("reasoning_content")):
+        messages[0].setdefault("reasoning", []).insert(0, reasoning)
     return native | {"stop_reason": "finished", "messages": messages, "unrecorded": ["user", "system"]}
 
 

@@ -25,6 +25,7 @@ from rubric.transcripts.formats.providers.reader import stop_reason
 from rubric.transcripts.layout import READ
 from rubric.transcripts.messages.normaliser import read_message
 from rubric.transcripts.messages.token_usage import total_token_counts
+from rubric.transcripts.turns import join_responses
 from rubric.transcripts.usage import usage_meta
 
 _STOP_REASONS = {"success": "finished", "error_max_turns": "step_cap"}
@@ -99,7 +100,10 @@ def _convert(session: _Session, context: FileContext) -> NativeRow:
         "model": next((model for model in models if model and model != "<synthetic>"), None),
         "meta": non_null(version=message_entries[0].get("version")) | _usage(entries, results),
         **_stop_fields(main_agent[-1], result_entry),
-        "messages": [*_messages(entries, set(map(id, main_agent)), context), *_cut_response(entries)],
+        "messages": [
+            *join_responses(_messages(entries, set(map(id, main_agent)), context)),
+            *_cut_response(entries),
+        ],
     }
 
 
@@ -166,8 +170,10 @@ def _queued_user_entry(entry: JsonObject) -> JsonObject | None:
     return {**entry, "type": "user", "message": {"content": attachment.get("prompt")}}
 
 
-def _messages(entries: list[JsonObject], main_agent: set[int], context: FileContext) -> Iterator[Message]:
-    """Yield the messages. Each block of a response is a separate entry, so its text blocks are joined."""
+def _messages(
+    entries: list[JsonObject], main_agent: set[int], context: FileContext
+) -> Iterator[tuple[str | None, Message]]:
+    """Yield each message after its response's id. Each block is a separate entry, so texts are joined."""
     joined: list[tuple[JsonObject, list[Json]]] = []
     for entry in entries:
         if entry.get("type") not in MESSAGE_TYPES:
@@ -193,11 +199,9 @@ def _messages(entries: list[JsonObject], main_agent: set[int], context: FileCont
             message = {**entry["message"], "role": _role(entry), "time": entry.get("timestamp")}
         messages = read_message({**message, "unread": entry["message"].get("unread")}, context.read_warnings)
         by_harness = entry["message"].get("model") == "<synthetic>" or entry.get("isApiErrorMessage")
-        yield from (
-            map(as_sub_agent_message, messages)
-            if by_harness or (is_sub_agent_entry(entry) and id(entry) not in main_agent)
-            else messages
-        )
+        is_aside = by_harness or (is_sub_agent_entry(entry) and id(entry) not in main_agent)
+        response = as_id(entry["message"].get("id") or entry.get("requestId"))
+        yield from ((response, as_sub_agent_message(each) if is_aside else each) for each in messages)
 
 
 def _role(entry: JsonObject) -> str:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from rubric.inputs.keys import fold_key
-from rubric.model.message import NOT_RECORDED, ErrorFlag
+from rubric.model.message import NOT_RECORDED, ErrorFlag, Message
 from rubric.support.jsontext import Json, JsonObject
 from rubric.transcripts.fields import as_id, as_map, as_text, as_whole_number, dig, first_of, non_null
 from rubric.transcripts.formats.codex.layout import ACTIVITY, EVENT, QUIET_EVENTS, QUIET_ITEMS, THREAD_EVENT
@@ -86,6 +86,7 @@ def read_event(event: JsonObject, thread: Thread) -> None:
 
 
 def _read_token_count(event: JsonObject, thread: Thread) -> None:
+    thread.response_has_ended = True
     if "input_tokens" in event:  # the first versions count each response by itself
         thread.token_totals.append(event)
     else:
@@ -112,7 +113,9 @@ def _read_item(item: JsonObject, is_over: bool, thread: Thread) -> None:
     elif kind in ("reasoning", "agentreasoning", "todolist", "planupdate"):
         thread.skip(item)
         if is_over and not thread.is_rollout and (notes := first_of(item, "text", "items", "plan")):
-            thread.add({"role": "assistant", "content": None, "reasoning": [notes]})
+            message: Message = {"role": "assistant", "content": None}
+            message["reasoning" if kind.endswith("reasoning") else "aside"] = [notes]
+            thread.add(message)
     elif kind == "subagentactivity":
         thread.skip(item)
         if item.get("kind") == "started" and (agent := as_id(item.get("agent_thread_id"))):

@@ -2,7 +2,7 @@
 
 import re
 
-from rubric.model.message import NOT_RECORDED, ErrorFlag, MessageRole
+from rubric.model.message import HIDDEN_REASONING, NOT_RECORDED, ErrorFlag, MessageRole
 from rubric.support.jsontext import Json, JsonObject, dumps
 from rubric.transcripts.fields import as_id, as_list, as_map, as_text, decode_if_json, dig, first_of
 from rubric.transcripts.formats.codex.layout import EXIT_ENVELOPE, ITEM_PASSTHROUGH, RESPONSE_ITEM
@@ -43,8 +43,9 @@ def read_response_item(item: JsonObject, thread: Thread) -> None:
     elif kind == "agent_message":  # from another agent
         thread.say("system", "\n".join(texts_of(item.get("content"))))
     elif kind == "reasoning":
-        if thoughts := texts_of(item.get("summary")) + texts_of(item.get("content")):
-            thread.add({"role": "assistant", "content": None, "reasoning": list(thoughts)})
+        thoughts = texts_of(item.get("summary")) + texts_of(item.get("content"))
+        hidden = [HIDDEN_REASONING] if item.get("encrypted_content") or not thoughts else []
+        thread.add({"role": "assistant", "content": None, "reasoning": [*thoughts, *hidden]})
     elif kind.endswith("_call"):
         _read_call(kind, item, thread)
     elif kind.endswith("_output"):

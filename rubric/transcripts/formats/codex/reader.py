@@ -22,6 +22,7 @@ from rubric.transcripts.layout import READ
 from rubric.transcripts.messages.constructors import missing_calls_placeholder
 from rubric.transcripts.messages.token_usage import total_token_counts
 from rubric.transcripts.read_warnings import ReadWarnings
+from rubric.transcripts.turns import join_responses
 from rubric.transcripts.usage import usage_meta
 
 _ROLLOUT_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
@@ -159,17 +160,18 @@ def _read_entry(entry: JsonObject, thread: Thread) -> None:
         read_response_item(entry, thread)
 
 
-def _messages(thread: Thread, seen: set[str], inherited: set[str]) -> Iterator[Message]:
-    """Yield a thread's messages, with the calls of each sub-agent after the call that started it."""
-    for item in thread.timeline:
+def _messages(thread: Thread, seen: set[str], inherited: set[str]) -> list[Message]:
+    """Return a thread's messages, with the calls of each sub-agent after the call that started it."""
+    keyed: list[tuple[int | None, Message]] = []
+    for response, item in zip(thread.responses, thread.timeline, strict=True):
         if not isinstance(item, CodexCall):
-            yield item
+            keyed.append((response, item))
         elif item.id not in inherited:
-            yield from item.messages()
-            yield from script_messages(item, thread)
+            keyed += ((response, each) for each in (*item.messages(), *script_messages(item, thread)))
             sub_agent = thread.sub_agents.get(item.id)
             if sub_agent or (item.name.endswith("spawn_agent") and item.failed is not True):
-                yield from _sub_agent_messages(sub_agent, thread, seen, inherited)
+                keyed += ((None, each) for each in _sub_agent_messages(sub_agent, thread, seen, inherited))
+    return join_responses(keyed)
 
 
 def _sub_agent_messages(

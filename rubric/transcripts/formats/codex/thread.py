@@ -30,6 +30,7 @@ class CodexCall:
     result: str | None = None
     failed: ErrorFlag | None = None
     script: str | None = None
+    turn_is_known: bool = True
 
     def lacks_its_command(self) -> bool:
         """The program refuses a shell call without a command, so any other has lost it, as to redaction."""
@@ -40,7 +41,8 @@ class CodexCall:
 
     def messages(self) -> Iterator[Message]:
         call = native_call(self.id, self.name, NOT_RECORDED if self.lacks_its_command() else self.arguments)
-        yield _timed({"role": "assistant", "content": None, "tool_calls": [call]}, self.time)
+        request: Message = {"role": "assistant", "content": None, "tool_calls": [call]}
+        yield _timed(request if self.turn_is_known else {**request, "same_turn": NOT_RECORDED}, self.time)
         if self.result is not None:
             yield native_result(self.id, self.name, self.result, self.failed)
 
@@ -52,6 +54,8 @@ class Thread:
         index: The position of the entry that is being read.
         time: Its timestamp.
         timeline: The messages and calls, in order.
+        responses: For each of those, the number of the model's response that it is part of or follows.
+        response_has_ended: Tokens were counted since the latest call, as they are after each response.
         calls: The latest call with each id.
         sub_agents: The id of the thread that a call started, by the call's id.
         processes: The call that started each command that outlived it, by the process's id.
@@ -63,6 +67,10 @@ class Thread:
         self.context, self.index = context, 0
         self.time: Json = None
         self.timeline: list[Message | CodexCall] = []
+        self.responses: list[int] = []
+        self.response_has_ended = False
+        self._response = 0
+        self._latest: Message | CodexCall | None = None
         self.calls: dict[str, CodexCall] = {}
         self.sub_agents: dict[str, str] = {}
         self.processes: dict[str, CodexCall] = {}
@@ -103,7 +111,21 @@ class Thread:
         self.account(HARMLESS, value)
 
     def add(self, message: Message) -> None:
-        self.timeline.append(_timed(message, self.time))
+        self._append(_timed(message, self.time))
+
+    def _append(self, item: Message | CodexCall) -> None:
+        latest = self._latest
+        if isinstance(latest, CodexCall) and latest.result is not None:
+            self._response += 1
+            # Some logs put each result right after its call, even if the calls were sent together.
+            if isinstance(item, CodexCall) and not self.response_has_ended:
+                item.turn_is_known = False
+        elif isinstance(item, dict) and item["role"] in ("user", "tool"):
+            self._response += 1
+        if isinstance(item, CodexCall) or item["role"] != "system":
+            self._latest = item
+        self.timeline.append(item)
+        self.responses.append(self._response)
 
     def say(self, role: MessageRole, text: Json) -> None:
         if text:
@@ -115,7 +137,8 @@ class Thread:
     def add_call(self, call_id: object, name: str, arguments: Json) -> CodexCall:
         call = CodexCall(as_id(call_id) or f"call-{self.index}", name, arguments, self.time)
         self.calls[call.id] = call
-        self.timeline.append(call)
+        self._append(call)
+        self.response_has_ended = False
         return call
 
     def ends_with_reply(self) -> bool:

@@ -13,6 +13,7 @@ from rubric.transcripts.formats.cli_logs import unread_entry
 from rubric.transcripts.formats.gemini_cli.sessions import SUB_AGENT_TOOLS
 from rubric.transcripts.layout import Fields, Variants
 from rubric.transcripts.messages.constructors import missing_calls_placeholder, native_call, native_result
+from rubric.transcripts.turns import adjacent_keys, join_responses
 from rubric.transcripts.usage import usage_meta
 
 _ERROR = Fields(read="message", harmless="type code")
@@ -38,7 +39,7 @@ def read_stream(events: list[JsonObject], context: FileContext) -> NativeRow:
     context.account(_STREAM, [event for event in events if event.get("type") in STREAM_TYPES])
     start = next((event for event in events if event.get("type") == "init"), {})
     results = [event for event in events if event.get("type") == "result"]
-    messages = list(_stream_messages(events))
+    messages = join_responses(adjacent_keys(_stream_messages(events)))
 
     def total(key: str) -> int | None:
         counts = [as_whole_number(dig(result, "stats", key)) for result in results]

@@ -17,6 +17,7 @@ from rubric.transcripts.formats.native import with_native_keys
 from rubric.transcripts.layout import HARMLESS, Fields
 from rubric.transcripts.messages.constructors import missing_calls_placeholder, native_call, native_result
 from rubric.transcripts.messages.normaliser import read_message
+from rubric.transcripts.turns import join_responses
 from rubric.transcripts.usage import usage_meta
 
 CONTEXT_OPENINGS = ("<session_context>", "This is the Gemini CLI.")
@@ -130,7 +131,8 @@ class _SessionReader:
                 continue
             self._context.account(MESSAGE, message, "messages[*]")
             if kind in ("user", "gemini"):
-                for native in self._user_turn(message) if kind == "user" else self._model_turn(message):
+                natives = self._user_turn(message) if kind == "user" else self._model_turn(message)
+                for native in join_responses((kind, each) for each in natives):
                     yield {"time": message["timestamp"], **native} if message.get("timestamp") else native
 
     def _read(self, role: str, parts: list[Json], **more: Json) -> list[Message]:

@@ -228,7 +228,12 @@ def _is_earlier(one: object, other: object) -> bool:
 
 def _call_and_result(event: JsonObject) -> list[JsonObject]:
     call = {key: event.get(key) for key in ("id", "function", "arguments")}
-    request = {"role": "assistant", "tool_calls": [call], "time": event.get("timestamp")}
+    request = {
+        "role": "assistant",
+        "tool_calls": [call],
+        "time": event.get("timestamp"),
+        "same_turn": NOT_RECORDED,
+    }
     return [request, _result(event.get("id"), event)] if _has_ended(event) else [request]
 
 

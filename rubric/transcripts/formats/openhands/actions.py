@@ -215,7 +215,8 @@ def _request(event: JsonObject, args: JsonObject) -> tuple[str, Json, str, Json]
     elif is_first and not text:
         text = text_of(response.get("content"))
     name = metadata.get("function_name") or kind
-    return name, arguments, text, response.get("reasoning_content") if is_first else None
+    reasoning = response.get("thinking_blocks") or response.get("reasoning_content")
+    return name, arguments, text, reasoning if is_first else None
 
 
 def _said_to_the_user(kind: str, args: JsonObject) -> str:

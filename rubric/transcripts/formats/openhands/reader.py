@@ -141,7 +141,7 @@ def _convert_log(log: Log, context: FileContext) -> NativeRow:
     natives = (
         native
         for other in others
-        for each in other.messages
+        for each in other.messages_in_turns()
         for native in read_message(each, context.read_warnings)
     )
     run.messages += map(as_sub_agent_message, natives)
@@ -186,7 +186,7 @@ def _native_row(run: OpenHandsRun, events: list[Json], sub_agents: list[OpenHand
         "error": error,
     }
     # Without events, a dead run has recorded nothing, which is not the same as having done nothing.
-    messages = run.messages if events or not error else None
+    messages = run.messages_in_turns() if events or not error else None
     return native | cast(
         NativeRow,
         non_null(messages=messages, tools=run.tools or None, start_time=times[0] if times else None),

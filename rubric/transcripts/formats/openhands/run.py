@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from rubric.support.jsontext import Json, JsonObject
-from rubric.transcripts.fields import as_map, as_text, decode_if_json, dig, first_of, non_null
+from rubric.transcripts.fields import as_id, as_map, as_text, decode_if_json, dig, first_of, non_null
+from rubric.transcripts.turns import join_responses
 
 
 @dataclass(slots=True)
@@ -12,6 +13,7 @@ class OpenHandsRun:
 
     Attributes:
         messages: Messages for the normaliser.
+        responses: The id of the model's response that a message is part of, by the message's position.
         stop_reason: Why the agent last stopped, or None while it is working.
         status: What the harness said of the failure or the limit that stopped it.
         model: The first model that the events name.
@@ -21,6 +23,7 @@ class OpenHandsRun:
     """
 
     messages: list[Json] = field(default_factory=list)
+    responses: dict[int, str | None] = field(default_factory=dict)
     stop_reason: str | None = None
     status: str | None = None
     model: Json = None
@@ -29,7 +32,13 @@ class OpenHandsRun:
     sub_agents: int = 0
 
     def add(self, event: JsonObject, message: Json) -> None:
+        response = event.get("llm_response_id") or dig(event, "tool_call_metadata", "model_response", "id")
+        self.responses[len(self.messages)] = as_id(response)
         self.messages.append({**message, **non_null(time=event.get("timestamp"))})
+
+    def messages_in_turns(self) -> list[Json]:
+        """Return the messages. Each call is an event, though the model may have sent several together."""
+        return join_responses((self.responses.get(at), each) for at, each in enumerate(self.messages))
 
     def stop(self, reason: str | None, status: str | None = None) -> None:
         self.stop_reason, self.status = reason, status

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from rubric.model.message import UNRECORDED_TEXT, Message, MessageRole
+from rubric.model.message import NOT_RECORDED, UNRECORDED_TEXT, Message, MessageRole
 from rubric.transcripts.fields import as_map, decode_if_json, without_whitespace
 from rubric.transcripts.formats.base import as_sub_agent_message
 from rubric.transcripts.formats.otel.call_deduplication import CallDeduplicator, TracedCall
@@ -15,8 +15,11 @@ from rubric.transcripts.formats.otel.timeline_entries import TimelineEntry, adju
 from rubric.transcripts.formats.otel.tool_runs import ToolRun
 from rubric.transcripts.messages.constructors import missing_calls_placeholder
 from rubric.transcripts.read_warnings import ReadWarnings
+from rubric.transcripts.turns import adjacent_keys, join_responses
 
 _MAX_LABEL_LENGTH = 20
+# Holds calls for which no span records the model's response.
+_UNKNOWN_TURN: Message = {"role": "assistant", "content": None, "same_turn": NOT_RECORDED}
 
 
 class Timeline:
@@ -76,10 +79,14 @@ class Timeline:
     ) -> None:
         self._add_history(span, prompt, is_sub_agent)
         entries = []
-        for message in (message for message in outputs if message["role"] == "assistant"):
+        for response, message in adjacent_keys(outputs):
+            if message["role"] != "assistant":
+                continue
             calls = [self._calls.add(request, span, False) for request in message.get("tool_calls", [])]
             entries.append(
-                TimelineEntry(as_sub_agent_message(message) if is_sub_agent else message, span.end, calls)
+                TimelineEntry(
+                    as_sub_agent_message(message) if is_sub_agent else message, span.end, calls, response
+                )
             )
             if not is_sub_agent:
                 self._count(message)
@@ -113,7 +120,7 @@ class Timeline:
         ids_in_history = {
             request.get("id") for message in prompt for request in message.get("tool_calls", [])
         }
-        for message in prompt:
+        for response, message in adjacent_keys(prompt):
             if message["role"] == "tool":
                 self._unmatched_results[span] += not self._calls.attach_result(message, pending)
                 continue
@@ -131,9 +138,12 @@ class Timeline:
             is_new = (starts_trace or occurrences[key] > self._message_counts[key]) and not is_sub_agent
             if is_new and (message["role"] != "assistant" or self._history_is_new):
                 self._count(message)
-                self._turns.append([TimelineEntry(message, span.start, calls)])
+                self._turns.append([TimelineEntry(message, span.start, calls, response)])
             elif calls:
-                self._turns.append([TimelineEntry({"role": "assistant", "content": None}, span.start, calls)])
+                # If others of its calls were seen before, it is not known where that response went.
+                is_whole = len(calls) == len(message["tool_calls"])
+                bare: Message = {"role": "assistant", "content": None} if is_whole else _UNKNOWN_TURN
+                self._turns.append([TimelineEntry(bare, span.start, calls, response)])
 
     def _add_summaries(self, agents: list[TraceSpan]) -> list[TraceSpan]:
         """Read the conversation from agent spans, as no model span has it. Return them if they have none."""
@@ -176,9 +186,7 @@ class Timeline:
     def messages(self) -> list[Message]:
         """Return the conversation. Call it once."""
         for call in filter(None, map(self._calls.attach_run, self._runs)):
-            self._turns.append(
-                [TimelineEntry({"role": "assistant", "content": None}, call.span.start, [call])]
-            )
+            self._turns.append([TimelineEntry(_UNKNOWN_TURN, call.span.start, [call])])
             if call.request["function"]["name"].endswith(".__call__"):
                 # The span names only the tool's class, so this may be a call under any name.
                 self._turns.append([TimelineEntry(missing_calls_placeholder(call.span.name), call.span.end)])
@@ -186,7 +194,11 @@ class Timeline:
         for span in self._spans_with_lost_calls([call for entry in entries for call in entry.calls]):
             entries.append(TimelineEntry(missing_calls_placeholder(span.name), span.end))
         entries.sort(key=lambda entry: entry.time)
-        return [message for number, entry in enumerate(entries) for message in entry_messages(entry, number)]
+        return join_responses(
+            (entry.response, message)
+            for number, entry in enumerate(entries)
+            for message in entry_messages(entry, number)
+        )
 
     def _spans_with_lost_calls(self, calls: list[TracedCall]) -> list[TraceSpan]:
         """Return spans where a finish reason or a result shows a call that is not recorded."""

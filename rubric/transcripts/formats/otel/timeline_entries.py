@@ -1,5 +1,6 @@
 """Turns the entries of a timeline, with what is known of their calls, into native messages."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from rubric.model.message import NOT_RECORDED, ErrorFlag, Message, ToolCall
@@ -11,9 +12,12 @@ from rubric.transcripts.messages.constructors import native_call, native_result
 
 @dataclass(slots=True, eq=False)
 class TimelineEntry:
+    """`response` is equal for the entries that the model sent together."""
+
     message: Message
     time: float
     calls: list[TracedCall] = field(default_factory=list)
+    response: Hashable = None
 
 
 def adjust_times(turn: list[TimelineEntry]) -> list[TimelineEntry]:

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from rubric.model.message import ToolCall
+from rubric.model.message import HIDDEN_REASONING, ToolCall
 from rubric.support.jsontext import Json, JsonObject
 from rubric.transcripts.fields import as_map, as_text, first_of
 from rubric.transcripts.formats.swe_agent.actions import (
@@ -148,6 +148,8 @@ def _agent_message(text: str, calls: list[ToolCall], turn: JsonObject) -> JsonOb
         "content": with_text(turn.get("content"), text.strip()),
         "tool_calls": calls or None,
     }
-    blocks = [as_map(block).get("thinking") for block in turn.get("thinking_blocks") or []]
+    blocks = [
+        as_map(block).get("thinking") or HIDDEN_REASONING for block in turn.get("thinking_blocks") or []
+    ]
     reasoning = [each for each in blocks or [turn.get("reasoning_content")] if each]
     return message | {"reasoning": reasoning} if reasoning else message

@@ -10,6 +10,7 @@ from rubric.transcripts.clock import parse_datetime
 from rubric.transcripts.fields import (
     BadRowError,
     as_id,
+    as_list,
     as_map,
     as_text,
     dig,
@@ -195,8 +196,18 @@ def _messages(source: list[JsonObject]) -> tuple[list[Message], list[JsonObject]
         else:
             if requests:
                 native["tool_calls"] = [_call(call) for call in requests]
+            if reasoning := _reasoning(message):
+                native["reasoning"] = reasoning
             messages.append(native)
     return messages, user_calls
+
+
+def _reasoning(message: JsonObject) -> list[Json]:
+    """`raw_data` is litellm's response, or in earlier versions its first choice."""
+    raw = as_map(message.get("raw_data"))
+    response = as_map(dig((as_list(raw.get("choices")) or [raw])[0], "message"))
+    found = message.get("reasoning") or response.get("thinking_blocks") or response.get("reasoning_content")
+    return as_list(found) if found else []
 
 
 def _call(call: JsonObject) -> ToolCall:

@@ -1,0 +1,68 @@
+"""Decides from a rubric's text whether the evidence for the judge mixes speakers.
+
+One episode cannot show it: in `user + replies`, the user may be the only one who spoke.
+"""
+
+from functools import cache
+
+from rubric.evaluation.frame import Frame, ValueClosure
+from rubric.evaluation.values import Member
+from rubric.language import syntax as ast
+from rubric.language.program import Program
+from rubric.language.reads import ReadAnalysis
+from rubric.language.shapes import Kind
+
+_NOBODY: frozenset[str] = frozenset()
+# Calls have a voice of their own here, so that `.result` can turn it into the tool's.
+_VOICES = {
+    "transcript": ("user", "system", "agent", "calls"),
+    "user": ("user",),
+    "system": ("system",),
+    "reasoning": ("reasoning",),
+    "calls": ("calls",),
+    **dict.fromkeys(("replies", "final", "effects"), ("agent",)),
+}
+
+
+class MixedEvidence(list[Member]):
+    """Members that the judge must be shown with their speakers."""
+
+
+def marked_if_mixed(
+    evidence: ValueClosure, node: ast.Expression, program: Program, reads: ReadAnalysis
+) -> ValueClosure:
+    """The compiled first argument of a judged function, as `MixedEvidence` if it can mix speakers."""
+    if len({"agent" if voice == "calls" else voice for voice in _voices(node, program, reads)}) < 2:
+        return evidence
+
+    def evaluate(frame: Frame) -> object:
+        members = evidence(frame)
+        return MixedEvidence(members) if type(members) is list else members
+
+    return evaluate
+
+
+def _voices(root: ast.Expression, program: Program, reads: ReadAnalysis) -> frozenset[str]:
+    """Whose events the values can come from. What a condition or a key reads is not among them."""
+
+    @cache
+    def find(node: ast.Node) -> frozenset[str]:
+        node = program.resolve(node) if isinstance(node, ast.Name | ast.Call) else node
+        match node:
+            case ast.Name() | ast.Current() if (binder := program.binders.get(node)) is not None:
+                return _NOBODY if (over := reads.collection(binder)) is None else find(over)
+            case ast.Name(name=name):
+                return frozenset(_VOICES.get(name, ()))
+            case ast.Access(base=base) if ast.constant_key(node) == "result":
+                return frozenset("tool" if voice == "calls" else voice for voice in find(base))
+            case ast.Access(base=base) | ast.Filter(base=base):
+                return find(base)
+            case ast.Call(arguments=[first, *_]):
+                return find(first)
+            case ast.Template() | ast.MapOf():
+                return _NOBODY
+            case ast.Sum() if program.shapes[node].kind in (Kind.TEXT, Kind.NUMBER):
+                return _NOBODY
+        return _NOBODY.union(*map(find, ast.children(node)))
+
+    return find(root)
