@@ -11,7 +11,7 @@ from rubric.language.reads import ReadAnalysis, reach
 from rubric.language.shapes import Kind
 from rubric.language.source import Span
 
-_MESSAGE_STREAMS = ("replies", "user", "system")
+_MESSAGE_STREAMS = ("replies", "user", "system", "transcript", "reasoning")
 
 
 class Mention(NamedTuple):

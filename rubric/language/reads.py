@@ -21,6 +21,8 @@ _ROOTS: dict[str, FieldPath] = {
     "final": ("replies",),
     "user": ("user",),
     "system": ("system",),
+    "transcript": ("transcript",),
+    "reasoning": ("reasoning",),
     "episode": ("episode",),
     "task": ("episode", "task"),
     "meta": ("episode", "meta"),
