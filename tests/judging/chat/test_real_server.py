@@ -70,6 +70,18 @@ def test_votes_arrive_are_cached_and_replay(address, tmp_path):
         assert judge.usage().cache_hits > 0
 
 
+def test_levels_arrive_and_replay(address, tmp_path):
+    asked = [each._replace(levels=("no", "partly", "yes")) for each in questions(4)]
+    options = JudgeOptions(judge="server", api_base=address, record=tmp_path / "votes.jsonl")
+    with open_judge(options, print) as judge:
+        judgements = ask_all(judge, asked)
+        judge.save()
+    votes = [vote for judgement in judgements for vote in judgement.record.votes]
+    assert {vote.code for vote in votes} <= {None, "bad_quote", "judge_unreadable"}
+    assert any(vote.level for vote in votes)
+    assert ask_all(replay(tmp_path / "votes.jsonl"), asked) == judgements
+
+
 def test_too_much_evidence_is_an_error_that_says_so(address):
     with open_judge(JudgeOptions(judge="server", api_base=address), print) as judge:
         assert ask(judge, question("A refund was sent. " * 2000)).code == "evidence_too_long"

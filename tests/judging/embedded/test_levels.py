@@ -1,4 +1,4 @@
-"""The embedded judge's levels, with stand-in scores. A change to these results needs a new `RULES_VERSION`."""
+"""The embedded judge's levels, with stand-in scores. A change in these needs a new `RULES_VERSION`."""
 
 import pytest
 
