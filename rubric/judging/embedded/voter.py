@@ -103,9 +103,12 @@ class EmbeddedVoter:
     async def cast(self, question: Question, index: int, rejected: Fault | None = None) -> CallResult:
         from rubric.judging.embedded.decision import decide
         from rubric.judging.embedded.runner import runner_for
+        from rubric.judging.embedded.speakers import decide_by_speaker
 
         runner = runner_for(self._source, self._settings.revision)
         future = runner.submit(
-            lambda model: decide(question, self._settings, model.count_tokens, model.capacity)
+            lambda model: decide_by_speaker(
+                question, lambda asked: decide(asked, self._settings, model.count_tokens, model.capacity)
+            )
         )
         return CallResult(await asyncio.wrap_future(future))
