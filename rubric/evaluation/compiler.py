@@ -32,7 +32,7 @@ from rubric.evaluation.frame import (
     TruthClosure,
     ValueClosure,
 )
-from rubric.evaluation.function import Function
+from rubric.evaluation.function import Function, cited_list
 from rubric.evaluation.kind_mismatches import watched_comparison
 from rubric.evaluation.redaction import redacted_as_unknown
 from rubric.evaluation.values import ABSENT, Axis, NumberRange, Truth, as_list, type_mismatch
@@ -320,7 +320,10 @@ class Compiler:
             uses = uses_of(self.program, node)
             evaluate = function.as_condition if uses == {"truth"} else evaluate
             if_absent = ABSENT if "value" in uses else False
-        return calls.call(evaluate, self.arguments(node), if_absent)
+        arguments = self.arguments(node)
+        if function.cites_lists and self.shapes[first := node.arguments[0]].alone().is_many:
+            arguments = arguments._replace(positional=[cited_list(self.members(first))])
+        return calls.call(evaluate, arguments, if_absent)
 
     def _selects_member(self, node: ast.Call) -> bool:
         return isinstance(self.function(node).signature.meaning, SelectsMember)

@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rubric.evaluation.values import Member
+from rubric.evaluation.frame import Frame, MembersClosure, ValueClosure
+from rubric.evaluation.values import Member, as_list
 from rubric.language.signatures import Signature
+from rubric.model.unknown import Unknown
 
 
 class Explanation(NamedTuple):
@@ -44,6 +46,7 @@ class Function:
             filter can name the closest member. Its arguments may be `ABSENT`.
         fingerprint: The hash of a plugin's code, which decides verdicts as much as the rubric does.
         as_condition: For a plugin that may return a truth or a value: `evaluate` where a truth is needed.
+        cites_lists: Whether the members of several values that it takes as data become witnesses.
         explains_empty: Whether `explain` is also used when there were no events to look at.
     """
 
@@ -54,4 +57,17 @@ class Function:
     closeness: Callable[..., float] | None = None
     fingerprint: str = ""
     as_condition: Callable[..., object] | None = None
+    cites_lists: bool = False
     explains_empty: bool = False
+
+
+def cited_list(base: MembersClosure) -> ValueClosure:
+    """An argument of a function that `cites_lists`."""
+
+    def evaluate(frame: Frame) -> object:
+        members = base(frame)
+        if not isinstance(members, Unknown):
+            frame.witnesses += members
+        return as_list(members)
+
+    return evaluate

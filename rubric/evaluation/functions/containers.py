@@ -93,6 +93,7 @@ CONTAINER_FUNCTIONS = (
             returns=one(Kind.NUMBER),
         ),
         length,
+        cites_lists=True,
     ),
     Function(
         Signature(

@@ -7,7 +7,7 @@ from decimal import Decimal
 from rubric.evaluation.descriptions import show
 from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Function
-from rubric.evaluation.functions.numeric import checked_number
+from rubric.evaluation.functions.numeric import checked_number, from_decimal
 from rubric.evaluation.values import is_number
 from rubric.language.shapes import Kind
 from rubric.language.signatures import Parameter, Signature, Takes, one
@@ -56,7 +56,8 @@ def _parse(text: str) -> float | None:
         return None
     if amount and not -_MAX_EXPONENT <= amount.adjusted() < _MAX_EXPONENT:
         return None
-    size = int(amount) if amount == int(amount) else float(amount)
+    is_exact = amount == int(amount) and "e" not in text.lower()
+    size = int(amount) if is_exact else from_decimal(amount)
     return -size if "-" in text[: match.start("decimal" if match["decimal"] else "numerator")] else size
 
 

@@ -81,6 +81,7 @@ def _extreme(name: str, pick: Callable[[list[float]], float], help: str) -> Func
             validate=validate,
         ),
         evaluate,
+        cites_lists=True,
     )
 
 
@@ -107,7 +108,13 @@ def rounded(_: Frame, number: float, digits: float = 0) -> float | Unknown:
     if not abs(digits) <= _MAX_DIGITS or digits != int(digits):
         return Unknown(TYPE_MISMATCH, f"`round` needs a whole number of digits, up to {_MAX_DIGITS}")
     result = as_decimal(number).quantize(Decimal(1).scaleb(-int(digits)), context=_ROUNDING)
-    return int(result) if result == int(result) else float(result)
+    return int(result) if type(number) is int else from_decimal(result)
+
+
+def from_decimal(number: Decimal) -> float:
+    """The number that a literal with these digits and a point would equal, as an int if it is whole."""
+    nearest = float(number)
+    return int(nearest) if nearest.is_integer() and abs(nearest) < 2**53 else nearest
 
 
 NUMERIC_FUNCTIONS = (

@@ -10,7 +10,7 @@ from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Explanation, Function
 from rubric.evaluation.python_values import nested_unknown
 from rubric.evaluation.redaction import truncate, unless_secret
-from rubric.evaluation.values import ABSENT, TYPE_MISMATCH, Truth, kind_of, scalars
+from rubric.evaluation.values import ABSENT, Truth, kind_of, scalars
 from rubric.language import syntax as ast
 from rubric.language.mistakes import Mistake
 from rubric.language.shapes import Kind
@@ -37,11 +37,10 @@ def _first_error(value: Json, schema: Json) -> "ValidationError | Unknown | None
     validator = _validator(schema)
     if isinstance(validator, Unknown):
         return validator
-    # The library would read NaN and the infinities as null.
-    if any(type(scalar) is float and scalar - scalar != 0 for scalar in scalars(value)):
-        return Unknown(TYPE_MISMATCH, "`matches_schema` found NaN or an infinity, which is not JSON")
     try:
         data = _instance(value, set())
+        # Refuses NaN, the infinities and lone surrogates, which the library would let through.
+        json.dumps(data, allow_nan=False, ensure_ascii=False).encode()
         if any(type(scalar) is Cell for scalar in scalars(value)):
             data = _instance(value, set(_mistyped_paths(validator.iter_errors(data))))
         return None if validator.is_valid(data) else next(validator.iter_errors(data))
