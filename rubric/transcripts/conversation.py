@@ -71,7 +71,7 @@ def read_conversation(
     step = turns = 0
     turn: int | Unknown = 0
     agent_turn: int | Unknown = 0
-    # The agent's latest message has calls, or says nothing, and no result or user's text has followed it.
+    # The agent's latest message has calls, or says nothing, and no result or user message has followed it.
     is_open = False
     has_results: bool | None = None
     for message in messages:
@@ -124,8 +124,8 @@ def read_conversation(
             turn, is_open = agent_turn, not has_text or (is_open and same is True)
         elif stream == "system":
             turn = 0
-        elif has_text:
-            turn = turns = turns + 1
+        else:
+            turn = turns = turns + has_text
             is_open = False
         if normalised or (stream == "system" and step):
             placed.append(PlacedMessage(message, step, turn, time))

@@ -45,14 +45,14 @@ _Decide = Callable[[Question], ScoringSteps[Vote | Fault]]
 
 
 def decide_by_speaker(question: Question, decide: _Decide) -> ScoringSteps[Vote | Fault]:
-    """Vote on the words of the criterion's subject. Passages that may be meant too must not change the vote."""
+    """Vote on the words of the criterion's subject. Others that may be meant must not change the vote."""
     if not any(SPEAKER_FIELD in dict(passage.fields) for passage in question.evidence):
         return (yield from decide(question))
     if (subject := _subject(question.criterion)) is None:
         return Vote("no_evidence", "it is not clear whose words the criterion is about")
     speaker, criterion = subject
     parsed = parse_criterion(criterion)
-    is_about_anyone = not (parsed.subject or parsed.verb)
+    is_about_anyone = not (parsed.subject or parsed.verb or _SUBJECT.fullmatch(criterion))
     own, possible = [], []
     for text, fields in question.evidence:
         said_by = dict(fields).get(SPEAKER_FIELD, speaker)
