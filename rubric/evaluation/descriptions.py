@@ -7,6 +7,7 @@ from functools import lru_cache
 import msgspec
 
 from rubric.evaluation.redaction import MAX_LENGTH, may_hide_a_secret, scrubbed_json, truncate, unless_secret
+from rubric.evaluation.transcript import is_transcript_call
 from rubric.evaluation.values import ABSENT, Member, NumberRange, payload, step_of
 from rubric.language.syntax import Node
 from rubric.model.episode import Event
@@ -29,7 +30,8 @@ def written(node: Node) -> str:
 def show(value: object, limit: int = MAX_LENGTH) -> str:
     """A value as a rubric would write it, redacted and truncated to about `limit` characters."""
     if type(value) is Event:
-        value = payload(value)
+        result = value.fields.get("result") if is_transcript_call(value) else None
+        value = payload(value) if result is None else {"args": payload(value), "result": result}
     if type(value) is str:
         text = truncate(value, limit)
         return f'"{text if text.isprintable() else text.translate(_ESCAPES)}"'
