@@ -35,7 +35,8 @@ def parse(source: Source, mistakes: list[Mistake]) -> File:
                 file.statements = builder.transform(outcome)
             break
         index, accepted = outcome
-        between_statements = "LET" in accepted
+        continues = recovery.continues_expression(source, tokens, index, accepted)
+        between_statements = "LET" in accepted and not continues
         statement = recovery.statement_around(tokens, index, between_statements)
         before, skipped, after = (
             tokens[: statement.start],
@@ -68,9 +69,10 @@ def _parse_embedded(span: Span, mistakes: list[Mistake]) -> Expression:
     if not isinstance(outcome, Tree):
         if not recovery.has_lexer_error(tokens):
             mistake = recovery.describe_error(span.source, tokens, *outcome)
-            mistakes.append(
-                mistake._replace(help="braces hold one expression; write `{{` for a brace itself")
-            )
+            hint = "braces hold one expression; write `{{` for a brace itself"
+            if mistake.span.text == ":" and tokens[0].type != "STRING":
+                hint += ", and `round(x, 2)` to shorten a number"
+            mistakes.append(mistake._replace(help=hint))
     elif _check_nesting(span.source, outcome, mistakes):
         return TreeBuilder[Expression](span.source, mistakes, _parse_embedded).transform(outcome)
     return Invalid(span)
@@ -86,7 +88,7 @@ def _feed(
         except UnexpectedToken:
             accepted = _accepted_after(tokens[:index], start) if token != "=" else parser.accepts()
             equals = next(grammar().lex("==")).type
-            if token == "=" and equals in accepted:
+            if token == "=" and equals in accepted and _means_equality(tokens, index):
                 span = span_of(source, token)
                 mistakes.append(Mistake("`=` does not compare", span, "write `==`"))
                 tokens[index] = make_token(equals, "==", span)
@@ -100,6 +102,12 @@ def _feed(
     except UnexpectedToken:
         return _ParseFailure(len(tokens), _accepted_after(tokens, start))
     return tree
+
+
+def _means_equality(tokens: list[Token], index: int) -> bool:
+    """Whether an `=` stands for `==`. It does not in `=>`, `=<` or `pass if score = 1`."""
+    is_threshold = tokens[max(0, index - 3) : index] == ["pass", "if", "score"]
+    return not is_threshold and tokens[index + 1 : index + 2] not in (["<"], [">"])
 
 
 def _took_keyword_for_name(tokens: list[Token], index: int, start: str) -> bool:

@@ -1,11 +1,13 @@
 """Error recovery: describes a syntax error, and skips its statement so that the rest is still checked."""
 
+from itertools import pairwise, takewhile
+
 from lark import Token
 
 from rubric.language.builder import MODIFIERS
 from rubric.language.mistakes import Mistake
 from rubric.language.source import Source
-from rubric.language.syntax_hints import mistake_with_hint
+from rubric.language.syntax_hints import PASS_IF, mistake_with_hint
 from rubric.language.tokens import INVALID_TOKEN, make_token, span_of
 from rubric.support.errors import nearest
 
@@ -25,6 +27,9 @@ _PUNCTUATION = {
     "RSQB": "]",
     "RBRACE": "}",
 }
+# How many tokens on each side of an error are searched for a hint.
+_HINT_WINDOW = 60
+_DEFINING_WORDS = ("let", "def", "function", "func", "fn", "const", "var")
 _CHECK_SYNTAX_HINT = 'a check reads `required "name": condition`'
 
 
@@ -39,12 +44,22 @@ def starts_statement(tokens: list[Token], index: int) -> bool:
         return following[0] != "STRING" and _reaches_block(tokens, index)
     return (
         kind == "LET"
-        or (kind == "IF" and previous not in ("ELSE", "PASS") and _reaches_block(tokens, index))
+        or (kind == "IF" and _starts_branch(tokens, index))
         or (kind == "PASS" and following[0] == "IF")
         or (kind == "HIDDEN" and following[0] in _ROLES)
         or (kind in _KEYWORDS_BEFORE_STRING and following[0] == "STRING")
         or (kind == "WAIVE" and following[0] == "NAME")
     )
+
+
+def _starts_branch(tokens: list[Token], index: int) -> bool:
+    """Not `else if` or `pass if`, and not another language's `a if b else c` or `if a { 1 } else { 0 }`."""
+    if (index and tokens[index - 1] in ("else", "pass", "fail")) or not _reaches_block(tokens, index):
+        return False
+    rest = tokens[index : index + _HINT_WINDOW]
+    header = list(takewhile(lambda token: token not in ("{", ":"), rest))
+    holds_value = [token.type for token in rest[len(header) :][:2]] == ["LBRACE", "NUMBER"]
+    return not holds_value and "else" not in header
 
 
 def _reaches_block(tokens: list[Token], index: int) -> bool:
@@ -64,11 +79,15 @@ def describe_error(source: Source, tokens: list[Token], index: int, accepted: se
     span = span_of(source, token)
     if first := _condition_without_colon(tokens, index):
         return Mistake(f"expected `:` before `{first[:40]}`", span_of(source, first), _CHECK_SYNTAX_HINT)
-    leaves_statement = at_end or starts_statement(tokens, index) or token.type == "RBRACE"
-    if opener and leaves_statement and _CLOSERS[opener.type] in accepted:
+    is_cut_short = at_end or starts_statement(tokens, index)
+    ends_header = token == ":" and _follows_option(tokens, opener)
+    leaves_bracket = is_cut_short or ends_header or token.type in _CLOSERS.values()
+    if opener and leaves_bracket and _CLOSERS[opener.type] in accepted:
         closer = _PUNCTUATION[_CLOSERS[opener.type]]
         return Mistake(f"this `{opener}` is never closed", span_of(source, opener), f"add `{closer}`")
-    if mistake := mistake_with_hint(source, tokens, index, opener):
+    before = tokens[max(statement_around(tokens, index, False).start, index - _HINT_WINDOW) : index]
+    after = [] if is_cut_short else tokens[index : index + _HINT_WINDOW]
+    if mistake := mistake_with_hint(source, before, after, opener):
         return mistake
     found = "the end of the text" if at_end else f"`{token[:40]}`"
     if "NUMBER" in accepted and "LSQB" in accepted:
@@ -81,19 +100,28 @@ def describe_error(source: Source, tokens: list[Token], index: int, accepted: se
     if "LET" in accepted:
         return _not_a_statement(token, found, source, accepted)
     if "COLON" in accepted:
-        return Mistake(f"expected `:`, found {found}", span, _CHECK_SYNTAX_HINT)
+        hint = 'a map reads `{"key": value}`' if "AND" in accepted else _CHECK_SYNTAX_HINT
+        return Mistake(f"expected `:`, found {found}", span, hint)
     expected = [f"`{text}`" for kind, text in _PUNCTUATION.items() if kind in accepted]
     if accepted == {"IF"}:
-        return Mistake(f"expected `if`, found {found}", span, "it reads `pass if score >= 0.7`")
+        return Mistake(f"expected `if`, found {found}", span, PASS_IF)
     expected += [
         text for kind, text in (("STRING", "text in quotes"), ("NAME", "a name")) if kind in accepted
     ]
     if "AND" not in accepted and "NAME" not in accepted:
         expected += [f"`{kind.lower()}`" for kind in (*_ROLES, "IN", "BECAUSE", "EXPECT") if kind in accepted]
     hint = "docs/language.md shows each form"
-    if "AND" in accepted and (word := nearest(token, ("and", "or", "in", "where", "for"))):
+    if "AND" in accepted and (word := nearest(token, ("and", "or", "in", "where", "for"))) not in (
+        None,
+        token,
+    ):
         hint = f"did you mean `{word}`?"
     return Mistake(f"expected {' or '.join(expected) or 'nothing more'}, found {found}", span, hint)
+
+
+def _follows_option(tokens: list[Token], opener: Token | None) -> bool:
+    """Whether the bracket is that of `weight (` or `bucket (`."""
+    return any(token is opener and word in MODIFIERS for word, token in pairwise(tokens))
 
 
 def _condition_without_colon(tokens: list[Token], index: int) -> Token | None:
@@ -138,6 +166,15 @@ def _innermost_open_bracket(tokens: list[Token]) -> Token | None:
     return openers[-1] if openers else None
 
 
+def continues_expression(source: Source, tokens: list[Token], index: int, accepted: set[str]) -> bool:
+    """Whether a rejected token was meant as a part of the expression before it, which is on its line."""
+    if "AND" not in accepted or index == len(tokens) or starts_statement(tokens, index):
+        return False
+    token, previous = tokens[index], tokens[index - 1]
+    is_separator = token in ("}", ";")
+    return not is_separator and "\n" not in source.text[previous.end_pos : token.start_pos]
+
+
 def statement_around(tokens: list[Token], index: int, previous_is_complete: bool) -> range:
     """The indexes of the tokens of the statement that has an error at `index`."""
     start = index
@@ -153,9 +190,14 @@ def has_lexer_error(tokens: list[Token]) -> bool:
 
 
 def names_defined(skipped: list[Token]) -> set[str]:
-    if not skipped or skipped[0].type not in ("LET", "FOR"):
-        return set()
-    return {str(token) for token in skipped[1 : 2 if skipped[0].type == "LET" else 4] if token.isidentifier()}
+    """The names that a skipped statement may have been meant to define, also in another language's way."""
+    if skipped and skipped[0].type == "FOR":
+        names = list(takewhile(lambda token: token not in ("in", "of", "{"), skipped[1:]))
+    elif skipped and (skipped[0] in _DEFINING_WORDS or skipped[1:2] == ["("]):
+        names = list(takewhile(lambda token: token not in ("=", ")", ":", "{"), skipped))
+    else:
+        names = []
+    return {str(token) for token in names if token.isidentifier()}
 
 
 def replacement_tokens(source: Source, before: list[Token], skipped: list[Token]) -> list[Token]:

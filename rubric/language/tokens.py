@@ -10,6 +10,7 @@ from lark.utils import TextSlice
 from rubric.language import limits
 from rubric.language.mistakes import Mistake
 from rubric.language.source import Source, Span
+from rubric.language.syntax_hints import ARITHMETIC, NO_CONDITIONAL, PATTERN_IS_TEXT
 from rubric.support.resources import GRAMMAR
 
 # The type of a token that replaces invalid text, whose error has been reported.
@@ -17,11 +18,20 @@ INVALID_TOKEN = "INVALID"
 
 _CURLY_QUOTES = "“”„‟‘’«»"
 _OTHER_QUOTES = re.compile("[“”„‟«][^\n“”„‟»\"]*[“”„‟»\"]|[‘’'][^\n‘’']*[‘’']")
-_OTHER_OPERATORS = {"&&": "and", "||": "or", "&": "and", "|": "or", "!": "not"}
+_OTHER_OPERATORS = {"&&": "and", "||": "or", "&": "and", "!": "not", "≥": ">=", "≤": "<=", "≠": "!="}
+_OTHER_OPERATORS |= {"\N{MULTIPLICATION SIGN}": "*", "÷": "/", "\N{MINUS SIGN}": "-"}
+# The first key that the invalid text starts with is used.
 _HINTS = {
-    ";": "statements need no separator",
-    "/": "a comment starts with `#`",
-    "^": "the arithmetic operators are `+ - * / %`",
+    ";": "statements need no separator, and `,` separates arguments",
+    "/": "a comment starts with `#`, and a single `/` divides",
+    "^": ARITHMETIC,
+    "|": "write `or`; in place of a pipe, call a function, as in `count(calls)`",
+    "??": "test for a missing value with `has(x)`",
+    "?.": "write `.`, and test for a missing value with `has(x)`",
+    "?": NO_CONDITIONAL,
+    "\\": PATTERN_IS_TEXT + "; a line needs no mark to be continued",
+    "`": 'text goes in double quotes, as in `f"order {task.id}"`',
+    "$": 'a name has no `$`; in text, write `f"{name}"`',
 }
 
 
@@ -51,6 +61,8 @@ def make_token(kind: str, text: str, span: Span) -> Token:
 def tokenize(span: Span, mistakes: list[Mistake]) -> list[Token]:
     source, position, end = span
     tokens: list[Token] = []
+    errors = len(mistakes)
+    invalid_line = None
     while position < end:
         try:
             for token in grammar().lex(TextSlice(source.text, position, end)):
@@ -60,10 +72,15 @@ def tokenize(span: Span, mistakes: list[Mistake]) -> list[Token]:
             token, mistake = _recover(Span(source, error.pos_in_stream or 0, end))
         if tokens and tokens[-1] in ("f", "r") and tokens[-1].end_pos == token.start_pos:
             tokens.pop()
+        # The first invalid character on a line explains the others.
+        if token.type != INVALID_TOKEN or token.line != invalid_line:
+            mistakes.append(mistake)
+        if token.type == INVALID_TOKEN:
+            invalid_line = token.line
         tokens.append(token)
-        mistakes.append(mistake)
+        errors += 1
         position = token.end_pos or end
-        if len(mistakes) >= limits.SYNTAX_MISTAKES * 10:
+        if errors >= limits.SYNTAX_MISTAKES * 10:
             tokens.append(make_token(INVALID_TOKEN, "", Span(source, position, end)))
             break
     return tokens
@@ -81,7 +98,7 @@ def _recover(rest: Span) -> tuple[Token, Mistake]:
         if source.text.startswith(operator, start):
             span = Span(source, start, start + len(operator))
             mistake = Mistake(f"`{operator}` is not an operator", span, f"write `{word}`")
-            return make_token(word.upper(), word, span), mistake
+            return make_token(next(grammar().lex(word)).type, word, span), mistake
     number, column = source.position(start)
     line = source.line(number)
     line_start = start - column + 1
@@ -93,11 +110,12 @@ def _recover(rest: Span) -> tuple[Token, Mistake]:
         return invalid, Mistake(
             "this text has no closing quote", here, 'text over several lines goes in `"""`'
         )
-    shown = f"`{char}`" if char.isascii() and char.isprintable() else _character_name(char)
+    shown = f"`{char}`" if char.isascii() and char.isprintable() and char != "`" else _character_name(char)
     if char != "/":
         invalid = make_token(INVALID_TOKEN, char, here)
+    hints = (hint for text, hint in _HINTS.items() if source.text.startswith(text, start))
     return invalid, Mistake(
-        f"unexpected character {shown}", here, _HINTS.get(char, "remove it, or put it in quotes")
+        f"unexpected character {shown}", here, next(hints, "remove it, or put it in quotes")
     )
 
 
