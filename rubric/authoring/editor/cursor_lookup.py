@@ -76,10 +76,18 @@ def event_fields(node: ast.Expression, program: Program) -> list[str]:
     """The built-in fields of the events that the expression gives. Empty if it gives no events."""
     if program.is_built_in(node, "effects"):
         return []
-    shapes = (program.shapes[copy] for copy in _with_copies(node, program))
-    members = (shape.one() if shape.is_many else shape for shape in shapes)
-    streams = [member.stream for member in members if member.kind is Kind.EVENT]
-    fields = [STREAM_FIELDS.get(stream or "", _EFFECT_FIELDS) for stream in streams]
+    reads = ReadAnalysis(program)
+    streams = []
+    for copy in _with_copies(node, program):
+        shape = program.shapes[copy]
+        if shape.kind not in (Kind.EVENT, Kind.EVENTS):
+            continue
+        if shape.stream in STREAM_FIELDS:
+            streams.append(shape.stream)
+        else:
+            # The shape of `user + replies` does not say which streams it joins.
+            streams += [path[0] for path in reads.origins(copy)] or ["effects"]
+    fields = [STREAM_FIELDS.get(stream, _EFFECT_FIELDS) for stream in streams]
     return [name for name in fields[0] if all(name in other for other in fields)] if fields else []
 
 

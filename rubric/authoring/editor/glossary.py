@@ -12,6 +12,8 @@ NAMES = {
     "final": "The last of `replies`.",
     "user": "Text that the user said to the agent.",
     "system": "System text, at step 0.",
+    "transcript": "Every event in order, with its speaker and calls' results, without private reasoning.",
+    "reasoning": "The agent's private reasoning.",
     "effects": "Recorded side effects, read as `effects.NAME`.",
     "task": "The task's facts.",
     "meta": "The run's settings and labels.",
@@ -26,6 +28,9 @@ FIELDS = {
     "ok": "True only if the call was answered without error.",
     "text": "What was said.",
     "step": "The event's place in the conversation, from 1.",
+    "turn": "The user's message or the model's response, from 1. Calls that were sent together share it.",
+    "speaker": '`"user"`, `"system"`, or `"agent"` for a reply or a call.',
+    "readable": "False if the provider hid or encrypted the reasoning.",
     "time": "Seconds from the episode's start, where the dump has a clock.",
 }
 EPISODE_KEYS = ("id", "task_id", "model", "trial", "stop_reason", "error", "state", "task", "meta")
