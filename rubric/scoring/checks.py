@@ -135,8 +135,11 @@ class CheckGrading:
             self._record_pass(record)
             return
         self._record_failure(record, explainer)
-        if isinstance(self.outcome, NumberRange) and self.status == "error":
-            record.value_range = [_rounded(self.outcome.low), _rounded(self.outcome.high)]
+        if isinstance(self.outcome, NumberRange):
+            if self.status == "error":
+                record.value_range = [_rounded(self.outcome.low), _rounded(self.outcome.high)]
+        elif len(self.answers) == 1:
+            record.reason = f"the value is {record.value:.4g}: {self._judged_reasons()}"
 
     def _record_pass(self, record: CheckRecord) -> None:
         by_event = {member.event: member for member in self.witnesses if member.event is not None}

@@ -26,6 +26,8 @@ PLANTED = {
     ],
     "late_fee/leaky.jsonl": [("giveaway", "leaves the last day of grace free", ["late_fee"])],
 }
+# The embedded judge, whose votes the corpus holds, cannot rate style.
+UNCOVERED = {"health": [("is clear", ["pass"])]}
 DUMPS = sorted(
     {
         path.relative_to(CORPORA).as_posix()
@@ -51,7 +53,8 @@ def findings(corpus, *dumps):
 @pytest.mark.parametrize("name", NAMES)
 def test_examples_pass_and_try_every_check_both_ways(name):
     done = command("test", CORPORA / name, *replay(CORPORA / name), "--json")
-    assert (done.exit_code, json.loads(done.stdout)["uncovered"]) == (0, []), done.stdout
+    uncovered = [(each["check"], each["never"]) for each in json.loads(done.stdout)["uncovered"]]
+    assert (done.exit_code, uncovered) == (0, UNCOVERED.get(name, [])), done.stdout
 
 
 @pytest.mark.parametrize("name", NAMES)

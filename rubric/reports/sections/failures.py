@@ -82,6 +82,7 @@ def buckets_table(report: Report) -> Table:
 
 def checks_table(report: Report) -> Table:
     groups = compared_groups(report)
+    has_credit = any(check.mean_credit is not None for check in report.checks)
     several_rubrics = len({check.rubric for check in report.checks}) > 1
     columns = [
         Column("rubric", "rubric", "label", optional=True),
@@ -89,7 +90,9 @@ def checks_table(report: Report) -> Table:
         Column("role", "role", "label"),
         Column("failure_rate", "all" if groups else "failure rate"),
         *group_columns(groups),
-        Column("mean_credit", "mean credit", hint="the share earned, or not charged", optional=True),
+        Column(
+            "mean_credit", "mean credit", hint="the share earned, or not charged", optional=not has_credit
+        ),
     ]
     rows = [
         TableRow(
@@ -108,7 +111,7 @@ def checks_table(report: Report) -> Table:
     note = "How often each check did not pass" + ", or a penalty was charged" * any(
         c.penalty for c in report.checks
     )
-    if any(check.mean_credit is not None for check in report.checks):
+    if has_credit:
         note += ". A numeric check passes only with full credit"
     return Table("checks", "By check", columns, rows, f"{note}.", max_rows=12)
 

@@ -39,6 +39,7 @@ def ranked(report: Report) -> list[GroupSummary]:
 
 def ladder_table(report: Report) -> Table:
     several = len(ranked(report)) > 1
+    has_raw = any(summary.mean_raw_score != summary.mean_score for summary in report.ladder)
     columns = [
         Column("band", "band", hint="no line can be drawn inside a band", optional=True),
         group_column(report.by),
@@ -50,13 +51,12 @@ def ladder_table(report: Report) -> Table:
         Column("episodes", "episodes"),
         Column("errors", "errors", optional=True),
         Column("mean_score", "mean score"),
-        Column("mean_raw_score", "mean raw score", hint="with no episode held to 0", optional=True),
+        Column("mean_raw_score", "mean raw score", hint="with no episode held to 0", optional=not has_raw),
         Column("check_rate", "checks passed", hint="the share of required checks passed", optional=True),
         Column("beats", "beats", hint="how many others it is significantly better than", optional=True),
         Column("withdrawn", "withdrawn because", "text", optional=True),
     ]
     wins = Counter(test.model for test in report.head_to_head if test.separated)
-    has_raw = any(summary.mean_raw_score != summary.mean_score for summary in report.ladder)
     rows: list[tuple[GroupSummary, TableRow]] = []
     for summary in report.ladder:
         band = ReportCell(str(summary.band), summary.band) if several and summary.band else BLANK
