@@ -76,6 +76,8 @@ def offered(episode):
         ("exists(transcript where .‸", " ".join(STREAM_FIELDS["transcript"])),
         ("[r.‸ for r in reasoning]", " ".join(STREAM_FIELDS["reasoning"])),
         ("exists((user + replies) where .‸", " ".join(STREAM_FIELDS["user"])),
+        ("[c.‸ for n, c in zip([1], task.customer.cards)]", "last4"),
+        ("[r.args.‸ for r, n in zip(refunds, [1])]", "order_id"),
         ("true\n  pass ‸", "if"),
         ("true\n  pass if ‸", "score"),
         ("true\n  pass if score >= task.‸", "order customer"),
