@@ -14,7 +14,7 @@ from rubric.evaluation.values import (
     is_number,
     type_mismatch,
 )
-from rubric.model.episode import Event
+from rubric.model.episode import IMPLIED_FIELDS, Event
 from rubric.model.unknown import Unknown
 from rubric.support.cell import value_of
 
@@ -38,9 +38,12 @@ def field_reader(key: str, missing: Missing) -> FieldReader:
     """A function that reads `key` from an event, a map, or each item of a list."""
     # Without this, `not exists(calls where .time > 60)` would pass on a dump with no clock.
     missing_in_event = NO_POSITION.get(key, ABSENT)
+    is_implied = key in IMPLIED_FIELDS
 
     def read(owner: object) -> object:
         if type(owner) is Event:
+            if is_implied and (implied := owner.implied(key)) is not None:
+                return implied
             return owner.fields.get(key, missing_in_event if owner.doubt is None else owner.doubt)
         if type(owner) is dict:
             return owner.get(key, missing)

@@ -35,6 +35,7 @@ from rubric.evaluation.frame import (
 from rubric.evaluation.function import Function, cited_list
 from rubric.evaluation.kind_mismatches import watched_comparison
 from rubric.evaluation.redaction import redacted_as_unknown
+from rubric.evaluation.speakers import marked_if_mixed
 from rubric.evaluation.values import ABSENT, Axis, NumberRange, Truth, as_list, type_mismatch
 from rubric.language import syntax as ast
 from rubric.language.facts import NullRules
@@ -276,9 +277,11 @@ class Compiler:
         """A call's arguments and options, each in the form that its parameter takes."""
         signature = self.function(call).signature
         takes = {option.name: option.takes for option in signature.options}
+        values = [self._argument(signature.parameter(i).takes, node) for i, node in enumerate(call.arguments)]
+        if signature.asks_judge:
+            values[0] = marked_if_mixed(values[0], call.arguments[0], self.program, self.reads)
         return calls.Arguments(
-            [self._argument(signature.parameter(i).takes, node) for i, node in enumerate(call.arguments)],
-            {o.name.text: self._argument(takes[o.name.text], o.value) for o in call.options},
+            values, {o.name.text: self._argument(takes[o.name.text], o.value) for o in call.options}
         )
 
     def _argument(self, takes: Takes, node: ast.Expression) -> ValueClosure:
