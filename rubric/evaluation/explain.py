@@ -57,7 +57,15 @@ class Explainer:
                     f"`{self._source(part)}` is {show(self._compiler.data(part)(frame))}" for part in computed
                 )
                 reason += f", since {' and '.join(shown)}" if computed else ""
+        reason += self._levels(node, frame)
         return Explanation("partial_credit" if value else "not_met", reason, involved=involved)
+
+    def _levels(self, node: ast.Expression, frame: Frame) -> str:
+        """The judge's reasons for the levels that it gave, as the end of a clause."""
+        if node not in self._compiler.program.semantic:
+            return ""
+        reasons = [answer.reason for answer in frame.answers.values() if answer.record.level is not None]
+        return f": {'; '.join(reasons[-_MAX_PARTS:])}" if reasons else ""
 
     def _truth(self, node: ast.Expression, frame: Frame) -> Truth:
         return self._compiler.truth(node)(frame)
@@ -115,7 +123,7 @@ class Explainer:
     def _why_comparison(self, node: ast.Compare, frame: Frame) -> Explanation:
         compiler, operator = self._compiler, node.operator
         subject, other = node.left, node.right
-        reason = f"`{self._source(node)}` is false"
+        reason = f"`{self._source(node)}` is false{self._levels(node, frame)}"
         if compiler.shapes[other].is_recorded and not compiler.shapes[subject].is_recorded:
             if operator.endswith("in"):
                 part, whole = (show(compiler.data(side)(frame)) for side in (subject, other))

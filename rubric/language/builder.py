@@ -147,6 +147,11 @@ class TreeBuilder(Transformer[Token, _Root]):
         match word.text, value:
             case "bucket", Word(text=bucket) | ast.Literal(value=str(bucket)):
                 check.bucket = bucket
+                if value.span.text.startswith('"{') and bucket.endswith("}"):
+                    hint = 'write `bucket f"…"` to fill it in'
+                    self._mistakes.append(
+                        Mistake("this bucket is not filled in", value.span, hint, "warning")
+                    )
             case "weight", ast.Literal(value=int(weight) | float(weight)) if not isinstance(weight, bool):
                 check.weight = weight
                 if weight < 0 and check.role != "scored":

@@ -22,6 +22,11 @@ _FROM_OTHER_LANGUAGES = {
     "float": "number",
     "set": "unique",
 }
+_WRITTEN_AS = {
+    "map": "write `[EXPR for x in XS]`",
+    "filter": "write `XS where CONDITION`",
+    "enumerate": "an event's position is its `.step`, and `zip` pairs two lists",
+}
 _Resolve = Callable[[ast.Expression], ast.Expression]
 
 
@@ -29,6 +34,8 @@ def unknown_function(word: ast.Word, signatures: Mapping[str, Signature]) -> Mis
     name = word.text
     if name in ("all", "any"):
         return Mistake(f"`{name}` needs a `for`", word.span, f"it reads `{name}(CONDITION for x in XS)`")
+    if name in _WRITTEN_AS:
+        return Mistake(f"unknown function `{name}`", word.span, _WRITTEN_AS[name])
     suggestion = _FROM_OTHER_LANGUAGES.get(name) or nearest(name, signatures)
     hint = f"the functions are {', '.join(sorted(signatures))}; add your own with `--plugin`"
     return Mistake(
@@ -40,7 +47,7 @@ def call_mistakes(
     call: ast.Call,
     signature: Signature,
     shapes: dict[ast.Expression, Shape],
-    resolve: _Resolve = lambda node: node,
+    resolve: _Resolve,
 ) -> list[Mistake]:
     mistakes = []
     given: list[tuple[Parameter, ast.Expression]] = []

@@ -1,6 +1,5 @@
 """Infers each expression's shape (its static type), and reports type errors and unknown names."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -16,6 +15,12 @@ from rubric.language.check_operators import (
     sum_shape,
 )
 from rubric.language.mistakes import Mistake
+from rubric.language.name_hints import (
+    event_field_hint,
+    scalar_field_hint,
+    unfilled_placeholders,
+    unknown_name,
+)
 from rubric.language.pairs import may_hold_pairs
 from rubric.language.program import Program
 from rubric.language.scope import Definition, ExpressionInfo, Scope
@@ -33,7 +38,6 @@ from rubric.language.shapes import (
 )
 from rubric.language.signatures import Signature, Takes, accepts
 from rubric.language.source import Span
-from rubric.support.errors import nearest, suggest
 
 _LITERAL_KINDS = {
     str: Kind.TEXT,
@@ -43,15 +47,6 @@ _LITERAL_KINDS = {
     type(None): Kind.NULL,
 }
 _SCALAR_KINDS = (Kind.TEXT, Kind.NUMBER, Kind.TRUTH, Kind.NULL, Kind.STEPS)
-_PLACEHOLDER = re.compile(r"(?<!\{)\{(\w++)(?:[.\[][^{}\s]*+)?\}")
-_FROM_OTHER_LANGUAGES = {"True": "true", "False": "false", "None": "null"}
-_FIELD_SYNONYMS = {
-    "content": "text",
-    "message": "text",
-    "tool": "name",
-    "output": "result",
-    "arguments": "args",
-}
 
 
 class ExpressionChecker:
@@ -161,7 +156,7 @@ class ExpressionChecker:
         match node:
             case ast.Literal(value=value):
                 self._info = ExpressionInfo(size=1 + (len(value) // 100 if isinstance(value, str) else 0))
-                self._warn_of_missing_f_prefix(node, scope)
+                self._program.mistakes += unfilled_placeholders(node.value, node.span, scope)
                 return Shape(_LITERAL_KINDS[type(value)])
             case ast.Template(parts=parts):
                 for part in parts:
@@ -219,17 +214,6 @@ class ExpressionChecker:
                 return self._comprehension(node, scope)
         return ANY
 
-    def _warn_of_missing_f_prefix(self, node: ast.Literal, scope: Scope) -> None:
-        """A search for an f-string that lacks its `f` finds nothing, and so passes under `not`."""
-        if not isinstance(node.value, str) or not node.span.text.startswith('"'):
-            return
-        for match in _PLACEHOLDER.finditer(node.value):
-            if match[1] in ("task", "meta", "episode") or scope.find(match[1]):
-                hint = 'write `f"…"` to fill it in, or `r"…"` to keep the braces'
-                message = f"`{match[0][:60]}` is not filled in"
-                self._program.mistakes.append(Mistake(message, node.span, hint, "warning"))
-                return
-
     def _map(self, node: ast.MapOf, scope: Scope) -> Shape:
         seen = set()
         for key in node.keys:
@@ -258,23 +242,9 @@ class ExpressionChecker:
             return BUILT_IN[name]
         if name == ".":
             return self.report("`.` is outside any `where`", node.span, "name what the field belongs to")
-        return ANY if name in scope.assumed else self._unknown_name(name, node.span, scope)
-
-    def _unknown_name(self, name: str, span: Span, scope: Scope) -> Shape:
-        current = scope.find(".")
-        suggestion = _FROM_OTHER_LANGUAGES.get(name) or nearest(name, {*BUILT_IN, *scope.names()})
-        if current and name in STREAM_FIELDS.get(current.shape.stream or "", ()):
-            suggestion = f".{name}"
-        if scope.find_function(name):
-            return self.report(f"`{name}` is a function", span, f"call it as `{name}(…)`")
-        if name in self._signatures:
-            return self.report(f"`{name}` is a function", span, f"call it as `{self._signatures[name]}`")
-        is_stream = suggestion in BUILT_IN and BUILT_IN[suggestion].is_many
-        hint = f"define it above with `let`, put text in quotes, or read one of {', '.join(BUILT_IN)}"
-        noun = "stream" if is_stream else "name"
-        return self.report(
-            f"unknown {noun} `{name}`", span, f"did you mean `{suggestion}`?" if suggestion else hint
-        )
+        if name not in scope.assumed:
+            self._program.mistakes.append(unknown_name(name, node.span, scope, self._signatures))
+        return ANY
 
     def _access(self, node: ast.Access, scope: Scope) -> Shape:
         base = self._visit(node.base, scope, allow_bare_effects=True)
@@ -294,9 +264,7 @@ class ExpressionChecker:
 
     def _field(self, owner: Shape, name: str | None, node: ast.Access) -> Shape:
         if owner.kind in _SCALAR_KINDS:
-            hint: str | None = (
-                "read JSON text with `json(…)` first" if owner.kind is Kind.TEXT else "remove the field"
-            )
+            hint: str | None = scalar_field_hint(owner, name, self._signatures)
             return self.report(f"{owner.kind.value} has no field `{node.key.span.text}`", node.key.span, hint)
         fields = STREAM_FIELDS.get(owner.stream or "")
         if owner.kind is not Kind.EVENT or name is None:
@@ -306,10 +274,7 @@ class ExpressionChecker:
                 return self.report("unknown field `virtual_time`", node.key.span, "it is read as `time`")
             return replace(NUMBER if name in ("step", "time") else ANY, stream=owner.stream)
         if name not in fields:
-            synonym = _FIELD_SYNONYMS.get(name, "")
-            hint = suggest(synonym if synonym in fields else name, fields)
-            if owner.stream == "calls" and synonym not in fields and not nearest(name, fields):
-                hint = f"a call's arguments are under `args`, as in `.args.{name}`"
+            hint = event_field_hint(owner, name, fields)
             return self.report(f"unknown field `{name}` in `{owner.stream}`", node.key.span, hint)
         return Shape(fields[name], stream=owner.stream)
 
@@ -328,7 +293,7 @@ class ExpressionChecker:
             self._info = self._info._replace(
                 semantic=True, reads_episode=node.span, reads_agent_output=node.span
             )
-        mistakes = call_mistakes(node, signature, self._program.shapes)
+        mistakes = call_mistakes(node, signature, self._program.shapes, self._program.resolve)
         self._program.mistakes += mistakes
         return ANY if mistakes else signature.returns(shapes)
 

@@ -7,11 +7,16 @@ from rubric.language.shapes import Kind, Shape
 _SCALARS = (Kind.TEXT, Kind.NUMBER, Kind.TRUTH)
 _LISTS = (Kind.LIST, Kind.VALUES, Kind.EVENTS)
 _FREE_TEXT_FIELDS = ("text", "result", "message", "content", "body")
+_F_STRING_HINT = 'to build text, use an f-string: `f"{…}"`'
 _PICK_ONE_HINT = "pick one with `first(…)` or `last(…)`, or test each with `where`"
 
 
 def comparison_mistakes(node: ast.Compare, left: Shape, right: Shape) -> list[Mistake]:
     left, right = left.alone(), right.alone()
+    streams = {side.stream for side in (left, right) if Kind.EVENT in (side.kind, side.one().kind)}
+    if "transcript" in streams and len(streams) > 1:
+        message = "an event of `transcript` never equals one of another stream"
+        return [Mistake(message, node.span, "compare their `.step`")]
     if node.operator.endswith("in"):
         return _membership_mistakes(node, left, right)
     ordering = node.operator not in ("==", "!=")
@@ -78,8 +83,7 @@ def sum_mistakes(node: ast.Sum, shapes: list[Shape]) -> list[Mistake]:
             return [Mistake(f"cannot {verb} {kind.value} here", operand.span, "use numbers, text or lists")]
         kind = Kind.LIST if kind is Kind.VALUES else kind
         if first not in (None, kind):
-            hint = 'to build text, use an f-string: `f"{…}"`'
-            return [Mistake("the two sides of `+` are of different kinds", node.span, hint)]
+            return [Mistake("the two sides of `+` are of different kinds", node.span, _F_STRING_HINT)]
         first = kind
     return []
 
@@ -90,6 +94,8 @@ def product_mistakes(node: ast.Product, shapes: list[Shape]) -> list[Mistake]:
     ):
         if (kind := shape.alone().kind) not in (Kind.NUMBER, Kind.ANY):
             hint = "read it with `number(…)`" if kind is Kind.TEXT else "use one number, such as a `count(…)`"
+            if isinstance(operand, ast.Literal) and kind is Kind.TEXT:
+                hint = _F_STRING_HINT
             return [Mistake(f"`{operator}` needs a number, found {kind.value}", operand.span, hint)]
     return []
 
