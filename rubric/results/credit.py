@@ -49,7 +49,7 @@ def raw_score(checks: Iterable[CheckRecord], passed: bool, is_exact: bool = Fals
     With no positive weight, it is 1 for an episode that `passed` with no penalty, and otherwise 0. Without
     `is_exact` the sums are of floats, whose last digits released results hold.
     """
-    return float(_ratio(counted(checks), passed, is_exact))
+    return float(_ratio(checks, passed, is_exact))
 
 
 def score_bounds(checks: Sequence[CheckRecord]) -> tuple[Fraction, Fraction, Fraction]:
@@ -64,22 +64,27 @@ def score_bounds(checks: Sequence[CheckRecord]) -> tuple[Fraction, Fraction, Fra
 
 
 def _ratio(
-    checks: list[CheckRecord], passed: bool, is_exact: bool, best_case: bool = False
+    checks: Iterable[CheckRecord], passed: bool, is_exact: bool, best_case: bool = False
 ) -> Fraction | float:
-    # A weight that could not be read may outweigh all the others, so nothing is earned beside it.
-    earns = all(check.weight for check in checks)
     value_of = _best_value if best_case else _counted_value
     earned: Fraction | float = 0 if is_exact else 0.0
-    possible = earned
+    possible = charged = earned
+    is_unbounded = False
     for check in checks:
+        if check.role == "diagnostic":
+            continue
         weight: Fraction | float = check.weight
         value: Fraction | float = value_of(check)
         if is_exact:
             weight, value = exact(check.weight), exact(float(value))
+        earned += weight * value
         if weight > 0:
             possible += weight
-        if earns or weight < 0:
-            earned += weight * value
+        elif weight < 0:
+            charged += weight * value
+        elif check.weight_unknown:
+            is_unbounded = True
     if not possible:
-        return int(passed and earns and not earned)
-    return max(_LOWEST_RAW_SCORE, earned / possible)
+        return int(passed and not is_unbounded and not earned)
+    # A weight that could not be read may outweigh all the others, so nothing is earned beside it.
+    return max(_LOWEST_RAW_SCORE, (charged if is_unbounded else earned) / possible)

@@ -1,5 +1,7 @@
 """The text of `rubric explain`: each check with its rubric line, its evidence and its votes."""
 
+import sys
+
 from rubric import __version__
 from rubric.model.judgement import JudgementRecord, StoredPassage
 from rubric.model.result import CheckRecord, ResultRecord, ThresholdRecord
@@ -8,6 +10,8 @@ from rubric.results.thresholds import lost_credit, points_lost
 from rubric.support.display import one_line, plural, printable
 
 _MAX_NOTE_LENGTH = 600
+# These may name a whole call, and the functions that write them already limit their length.
+_WHOLE_NOTES = ("reason", "expected", "closest")
 
 
 def explain(result: ResultRecord) -> str:
@@ -89,7 +93,11 @@ def explain_check(check: CheckRecord, episode_id: str) -> str:
 
 
 def _note_lines(notes: list[tuple[str, str | None]]) -> list[str]:
-    return [f"   = {name + ':':<9} {one_line(text, _MAX_NOTE_LENGTH)}" for name, text in notes if text]
+    return [
+        f"   = {name + ':':<9} {one_line(text, sys.maxsize if name in _WHOLE_NOTES else _MAX_NOTE_LENGTH)}"
+        for name, text in notes
+        if text
+    ]
 
 
 def _credit_note(check: CheckRecord) -> tuple[str, str | None]:

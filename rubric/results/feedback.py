@@ -1,6 +1,7 @@
 """Feedback for the agent on its result. It never shows a hidden check."""
 
 import re
+import sys
 from collections import Counter
 
 from rubric.model.result import CheckRecord, ResultRecord
@@ -53,4 +54,4 @@ def _detailed(check: CheckRecord) -> str:
     notes += [
         f"{word} {text}" for word, text in (("expected", check.expected), ("closest", check.closest)) if text
     ]
-    return one_line(check.name + (": " + "; ".join(notes) if notes else ""), 1000)
+    return one_line(check.name + (": " + "; ".join(notes) if notes else ""), sys.maxsize)

@@ -95,6 +95,9 @@ class CheckGrading:
         frame.answers, frame.witnesses = self.answers, []
         outcome = self.outcome = self.applied.check.evaluate(frame)
         self.witnesses = frame.witnesses
+        if type(outcome) is bool:
+            self.questions = ()
+            return
         if isinstance(outcome, NumberRange):
             if outcome.low == outcome.high:
                 self.outcome = _rounded(outcome.low)
@@ -108,8 +111,11 @@ class CheckGrading:
         """The finished check's record. `fixed` is its `blank_record`."""
         outcome, applied = self.outcome, self.applied
         record = replace(fixed, name=applied.name)
-        record.weight, record.bucket = applied.weight, applied.bucket
-        record.weight_unknown = applied.weight_unknown
+        record.weight, record.bucket, record.weight_unknown = (
+            applied.weight,
+            applied.bucket,
+            applied.weight_unknown,
+        )
         if outcome is True:
             self._record_pass(record)
         elif outcome is False:
@@ -126,7 +132,7 @@ class CheckGrading:
             record.judge_invoked = True
             record.judgements = [judgement.record for judgement in self.answers.values()]
         if applied.weight < 0:
-            record.charged = self.value > 0
+            record.charged = outcome is not False and self.value > 0
         return record
 
     def _record_number(self, record: CheckRecord, explainer: Explainer) -> None:

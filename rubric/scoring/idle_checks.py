@@ -15,6 +15,7 @@ from rubric.support.errors import nearest
 _MAX_EXPLAINED = 5
 # Task ids are kept only to explain a glob that matches none.
 _MAX_TASK_IDS = 2_000
+_CALL_FIELDS = [(name,) for name in ("name", "args", "result", "ok", "command")]
 _NO_CALL = (
     "reads `calls`, and the whole dump has no call; if the agent did act, see what was read with "
     "`rubric inspect`, and say where the calls are with `--map calls=PATH` or a reader in a `--plugin` file"
@@ -63,15 +64,20 @@ class IdleCheckFinder:
 
 
 def _reads_calls(rulebook: Rulebook, check: CompiledCheck) -> bool:
-    return "calls" in rulebook.reads.of(check.node.expression).streams
+    if "calls" in rulebook.reads.of(check.node.expression).streams:
+        return True
+    return any(path[0] == "transcript" and path[2:3] in _CALL_FIELDS for path in _paths(rulebook, check))
 
 
 def _reads_commands(rulebook: Rulebook, check: CompiledCheck) -> bool:
-    accesses = (
-        node for node in reach(rulebook.program, check.node.expression) if isinstance(node, ast.Access)
-    )
-    paths = (path for node in accesses for path in rulebook.reads.origins(node))
-    return any(path[0] == "calls" and path[2:] == ("command",) for path in paths)
+    paths = _paths(rulebook, check)
+    return any(path[0] in ("calls", "transcript") and path[2:] == ("command",) for path in paths)
+
+
+def _paths(rulebook: Rulebook, check: CompiledCheck) -> Iterator[tuple[object, ...]]:
+    for node in reach(rulebook.program, check.node.expression):
+        if isinstance(node, ast.Access):
+            yield from rulebook.reads.origins(node)
 
 
 def _unused_rubrics(unused: list[ast.RubricBlock], task_ids: Collection[str]) -> Iterator[str]:

@@ -58,10 +58,11 @@ class RunTally:
                 statuses["skipped"] += 1
                 continue
             statuses[check.status] += 1
-            if check.value is not None or role == "penalty":
-                self._credit[key] += round(credit_of(check) * _SCORE_UNIT)
             if check.value is not None:
+                self._credit[key] += round(credit_of(check) * _SCORE_UNIT)
                 self._numeric_passes[key] += check.status == "pass"
+            elif check.charged is False:
+                self._credit[key] += _SCORE_UNIT
             for judgement in check.judgements:
                 is_missing = any(vote.code == VOTE_MISSING for vote in judgement.votes)
                 self.replayed.missing += is_missing

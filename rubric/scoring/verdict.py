@@ -55,25 +55,25 @@ def episode_verdict(
     """The episode passes if all the `deciding` checks and all the thresholds do."""
     statuses = {check.status for check in deciding}
     broken = None
-    for threshold in thresholds:
-        statuses.add(threshold.status)
-        if broken is None and is_broken(threshold):
-            broken = threshold
+    if thresholds:
+        statuses.update(threshold.status for threshold in thresholds)
+        broken = next(filter(is_broken, thresholds), None)
+    status: Status = "error"
+    code = message = None
     if "fail" in statuses:
-        verdict = EpisodeVerdict("fail")
+        status = "fail"
     elif run_error is not None:
-        verdict = EpisodeVerdict("error", code="run_error")
+        code = "run_error"
     elif broken:
-        message = f"`pass if {broken.rule}` cannot be decided: {broken.reason}"
-        verdict = EpisodeVerdict("error", code=THRESHOLD_ERROR, message=message)
+        code, message = THRESHOLD_ERROR, f"`pass if {broken.rule}` cannot be decided: {broken.reason}"
+    elif "error" in statuses:
+        code = "check_error"
     else:
-        verdict = (
-            EpisodeVerdict("error", code="check_error") if "error" in statuses else EpisodeVerdict("pass")
-        )
-    raw = raw_score(checks, verdict.status == "pass", is_exact=bool(thresholds))
-    if thresholds and any(threshold.code == NOTHING_TO_SCORE for threshold in thresholds):
+        status = "pass"
+    raw = raw_score(checks, status == "pass", is_exact=bool(thresholds))
+    if broken and any(threshold.code == NOTHING_TO_SCORE for threshold in thresholds):
         raw = min(raw, 0.0)
-    return EpisodeVerdict(verdict.status, raw, verdict.code, verdict.message)
+    return EpisodeVerdict(status, raw, code, message)
 
 
 def is_broken(threshold: ThresholdRecord) -> bool:
