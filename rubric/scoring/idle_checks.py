@@ -66,12 +66,14 @@ class IdleCheckFinder:
 def _reads_calls(rulebook: Rulebook, check: CompiledCheck) -> bool:
     if "calls" in rulebook.reads.of(check.node.expression).streams:
         return True
-    return any(path[0] == "transcript" and path[2:3] in _CALL_FIELDS for path in _paths(rulebook, check))
+    return any(path[0] == "transcript" and path[1:2] in _CALL_FIELDS for path in _paths(rulebook, check))
 
 
 def _reads_commands(rulebook: Rulebook, check: CompiledCheck) -> bool:
     paths = _paths(rulebook, check)
-    return any(path[0] in ("calls", "transcript") and path[2:] == ("command",) for path in paths)
+    return any(
+        path == ("transcript", "command") or (path[0], *path[2:]) == ("calls", "command") for path in paths
+    )
 
 
 def _paths(rulebook: Rulebook, check: CompiledCheck) -> Iterator[tuple[object, ...]]:

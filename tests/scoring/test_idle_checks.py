@@ -29,6 +29,12 @@ def test_a_ban_on_calls_in_a_dump_without_any_gets_one_warning(warnings_of):
     assert "--map calls=" in warning
 
 
+@pytest.mark.parametrize(("field", "count"), [("name", 1), ("text", 0)])
+def test_a_ban_on_calls_may_read_them_from_the_transcript(warnings_of, field, count):
+    text = f'rubric "r" {{ required "a": not exists(transcript where .{field} == "rm") }}'
+    assert len(warnings_of(text, episode(reply("Done.")))) == count
+
+
 def test_one_call_anywhere_is_enough(warnings_of):
     assert warnings_of(BAN, episode(reply("Done.")), episode(call("ls")), episode(reply("Done."))) == []
 
