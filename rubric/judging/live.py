@@ -45,6 +45,10 @@ if TYPE_CHECKING:
 DEFAULT_CONCURRENCY = 16
 _NOT_CAST = Vote("error", "vote missing: the run ended before it was cast", code=VOTE_MISSING)
 _IN_BATCH = Vote("error", "the question waits for the replies to a batch", code=BATCH_PENDING)
+_EMBEDDED_LEVELS = (
+    "the embedded judge does not read levels, and cannot rate quality or style; "
+    "its level only says how much of the criterion the text states"
+)
 _FINISHING_LIVE = "note: the votes that the batch lacks are cast live; `--batch-out` would write them instead"
 
 
@@ -263,6 +267,8 @@ class LiveJudge:
                 f"note: using the embedded judge ({self._voter.name}); "
                 "a hosted model judges better, as in `--judge openai`",
             )
+            if question.levels:
+                self._warn("levels", _EMBEDDED_LEVELS)
         question = with_sorted_fields(question)
         if self._batch:
             self._batch.store_replies(question)
