@@ -7,7 +7,7 @@ import pytest
 
 from rubric.judging.storage.merging import merge_files
 from rubric.judging.storage.votes_file import read_votes
-from tests.helpers import read_jsonl, write_jsonl
+from tests.helpers import ROOT, read_jsonl, write_jsonl
 from tests.judging.batch.provider import Provider
 from tests.judging.helpers import ask, live, question, replay
 from tests.scripted_server import Reply, in_turn, vote
@@ -144,6 +144,15 @@ def test_a_profiles_own_prompt_is_kept_and_told_the_format(server, tmp_path):
         assert ask(judge, question(levels=LEVELS)).record.level == 2
     system, user = (message["content"] for message in server.requests[0].body["messages"])
     assert system == "You are a strict editor. Give a verdict." and '"level": N' in user
+
+
+def test_a_copy_of_the_default_prompt_asks_for_levels_as_the_default_does(server, tmp_path):
+    """Ray's workers are sent such a copy."""
+    (tmp_path / "copy.txt").write_bytes((ROOT / "judges/prompt.txt").read_bytes())
+    server.script = in_turn(level(2))
+    with live(server, tmp_path, {"prompt": "copy.txt"}) as judge:
+        ask(judge, question(levels=LEVELS))
+    assert server.requests[0].prompt.startswith((ROOT / "judges/level_prompt.txt").read_text().strip())
 
 
 def test_a_secret_in_a_level_is_sent_and_not_stored(project):

@@ -26,15 +26,23 @@ class PromptMessage(TypedDict):
     content: str
 
 
-def read_instructions(profile: Profile, for_levels: bool = False) -> str:
-    """A profile's own prompt serves both kinds of question: one with levels states its reply's format."""
-    path = JUDGES / ("level_prompt.txt" if for_levels else "prompt.txt")
+def read_instructions(profile: Profile) -> str:
+    path = JUDGES / "prompt.txt"
     if profile.prompt is not None:
         path = (profile.path.parent if profile.path else Path()) / profile.prompt
     instructions = read_text(path).strip()
     if not instructions:
         raise RubricError(f"the judge's prompt `{path}` is empty")
     return instructions
+
+
+def instructions_for_levels(instructions: str) -> str:
+    """A profile's own prompt serves questions with levels too, since they state their reply's format.
+
+    The text decides and not the path, so that judges with one fingerprint make the same requests.
+    """
+    is_default = instructions == read_text(JUDGES / "prompt.txt").strip()
+    return read_text(JUDGES / "level_prompt.txt").strip() if is_default else instructions
 
 
 def without_surrogates(text: str) -> str:

@@ -68,7 +68,7 @@ class ChatVoter:
     def __init__(self, profile: Profile) -> None:
         self._models = profile.models
         self._instructions = prompt.read_instructions(profile)
-        self._level_instructions = prompt.read_instructions(profile, for_levels=True)
+        self._level_instructions = prompt.instructions_for_levels(self._instructions)
         self._settings = [_vote_settings(model) for model in self._models]
         self._endpoints = [routing.endpoint(model) for model in self._models]
         self._bodies: dict[tuple[int, int], JsonObject] = {}

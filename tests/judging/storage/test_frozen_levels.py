@@ -11,7 +11,11 @@ RUBRIC = """rubric "refund" {
   scored "is kind": field_semantic_score(final.text, "Apologises and offers a refund.")
   pass if score >= 0.5
 }"""
-TEXTS = ["I am sorry about that. I can offer you a full refund.", "I am sorry about that.", "The parcel left on Monday."]
+TEXTS = [
+    "I am sorry about that. I can offer you a full refund.",
+    "I am sorry about that.",
+    "The parcel left on Monday.",
+]
 
 
 def test_the_votes_replay_and_the_labels_override_them(project):
