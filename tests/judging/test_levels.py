@@ -57,6 +57,19 @@ def test_the_median_decides_and_a_failed_vote_helps_no_comparison(project, answe
     assert project.out.read_bytes() == results
 
 
+@pytest.mark.parametrize(
+    ("answers", "reward", "penalty"),
+    [((2, 2, 2), 0.5, 0.5), ((3, None, 2), 0.5, 1), ((1, None, 2), 0, 0.5), ((None, None, 1), 0, 1)],
+)
+def test_only_the_certain_part_earns_credit(project, answers, reward, penalty):
+    project.prepare(1, models=PANEL)
+    project.server.script = by_model(*answers)
+    for weight, expected in ((1, 1 + reward), (-1, 1 - penalty)):
+        project.rubric.write_text(f'rubric "r" {{ required "a": true scored "b" weight {weight}: {SCORE} }}')
+        assert project.score().returncode == (3 if None in answers else 0)
+        assert read_jsonl(project.out)[0]["score"] == expected / (2 if weight > 0 else 1)
+
+
 def test_levels_from_the_task_reach_the_judge_and_the_result(project):
     names = ["wrong", "weak", "fair", "good", "right"]
     message = {"role": "assistant", "content": "Case 1."}

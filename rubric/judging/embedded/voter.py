@@ -82,7 +82,7 @@ class EmbeddedVoter:
     def request(self, question: Question, index: int) -> EmbeddedRequest:
         question = with_sorted_fields(question)
         request: EmbeddedRequest = {
-            **self._identity,
+            **self._identity,  # type: ignore[typeddict-item]  # mypy wants `levels` in it too
             "criterion": question.criterion,
             "evidence": question.evidence,
             "context": question.context,
