@@ -319,7 +319,7 @@ class Compiler:
         if function.signature.asks_judge:
             if_absent = Unknown(NO_EVIDENCE, "there is no criterion to judge by")
         evaluate = function.evaluate
-        if function.as_condition:
+        if function.as_condition and shape.kind is Kind.ANY:
             uses = uses_of(self.program, node)
             evaluate = function.as_condition if uses == {"truth"} else evaluate
             if_absent = ABSENT if "value" in uses else False

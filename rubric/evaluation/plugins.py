@@ -53,12 +53,18 @@ def functions_with(plugins: Sequence[Plugin]) -> dict[str, Function]:
 def _function(name: str, predicate: Callable[..., object], fingerprint: str) -> Function:
     shape = declared_shape(predicate)
     as_condition = _wrap(name, predicate, partial(as_truth, name))
-    as_function = _wrap(name, predicate, partial(as_value, name, shape))
+    # In Python's typing, a `bool` is an `int`.
+    may_be_truth = inspect.signature(predicate).return_annotation in (int, "int")
+    as_function = _wrap(
+        name,
+        predicate,
+        lambda value: value if may_be_truth and type(value) is bool else as_value(name, shape, value),
+    )
     return Function(
         _signature(name, predicate, shape),
         as_condition if shape.kind is Kind.TRUTH else as_function,
         fingerprint=fingerprint,
-        as_condition=as_condition if shape.kind is Kind.ANY else None,
+        as_condition=None if shape.kind is Kind.TRUTH else as_condition,
     )
 
 
@@ -86,6 +92,7 @@ def _signature(name: str, predicate: Callable[..., object], shape: Shape) -> Sig
         tuple(Parameter(p.name, Takes.DATA) for p in options),
         returns=lambda _: shape,
         validate=validate,
+        may_be_condition=True,
     )
 
 

@@ -30,7 +30,8 @@ from rubric.support.errors import RubricError
 class CompiledCheck:
     """A check as written. `condition` names its top-level function; a `semantic` one can ask the judge.
 
-    `weight` and `bucket` are None where they come from the task's facts.
+    `weight` and `bucket` are None where they come from the task's facts. One that `rewrites_text` calls a
+    function such as `lower` or `split`, after which a secret may no longer be recognised.
     """
 
     rubric: ast.RubricBlock
@@ -41,6 +42,7 @@ class CompiledCheck:
     semantic: bool
     weight: float | None
     bucket: str | None
+    rewrites_text: bool
 
 
 class AppliedCheck(NamedTuple):
@@ -148,6 +150,7 @@ class Rulebook:
             node.expression in self.program.semantic,
             node.weight if isinstance(node.weight, int | float) else None,
             node.bucket if isinstance(node.bucket, str) else None,
+            bool(self.reads.of(node.expression).text_functions),
         )
         self.checks.append(check)
         weight, bucket = node.weight, node.bucket

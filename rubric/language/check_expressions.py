@@ -79,11 +79,22 @@ class ExpressionChecker:
             return shape, info
         return ANY, ExpressionInfo()
 
-    def expect_boolean(self, node: ast.Expression) -> None:
+    def expect_boolean(self, node: ast.Expression, hint: str | None = None) -> None:
         shape = self._program.shapes[node]
         if shape.alone().kind not in (Kind.TRUTH, Kind.ANY):
-            hint = "wrap it in `exists(…)`" if shape.is_many else "compare it with something, or use `has(…)`"
-            self.report(f"expected true or false, found {shape.kind.value}", node.span, hint)
+            hint = (
+                "wrap it in `exists(…)`"
+                if shape.is_many
+                else hint or "compare it with something, or use `has(…)`"
+            )
+            mistake = Mistake(f"expected true or false, found {shape.kind.value}", node.span, hint)
+            call = self._program.resolve(node)
+            signature = self._signatures.get(call.function.text) if isinstance(call, ast.Call) else None
+            if signature and signature.may_be_condition and not shape.is_many:
+                # A plugin that returns true or false is a condition even if its annotation says otherwise.
+                self._program.shapes[node] = self._program.shapes[call] = ANY
+                mistake = mistake._replace(severity="warning")
+            self._program.mistakes.append(mistake)
 
     def define_targets(self, targets: list[ast.Word], over: ast.Expression) -> dict[str, Definition]:
         shape = self._program.shapes[over]

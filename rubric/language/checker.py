@@ -185,7 +185,7 @@ class _Checker:
             self._expressions.expect_boolean(node.expression)
         elif node.role == "required":
             hint = "compare it with something; only a `scored` or `diagnostic` check can be a number"
-            self._report("expected true or false, found a number", node.expression.span, hint)
+            self._expressions.expect_boolean(node.expression, hint)
         else:
             self._expect_fraction(node.expression, "a check's value")
             if isinstance(call := self._program.resolve(node.expression), ast.Call) and isinstance(

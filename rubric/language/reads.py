@@ -12,7 +12,7 @@ from rubric.language import syntax as ast
 from rubric.language.field_paths import ANY_NAME, FieldPath
 from rubric.language.meanings import SelectsMember
 from rubric.language.program import Program, Variable
-from rubric.language.shapes import BUILT_IN, PRE_RUN_KEYS
+from rubric.language.shapes import ANY, BUILT_IN, PRE_RUN_KEYS, Kind
 
 _ROOTS: dict[str, FieldPath] = {
     "calls": ("calls", ANY_NAME),
@@ -39,12 +39,14 @@ class Reads(NamedTuple):
         keys: Every constant key, of any value: `args` and `id` for `.args.id`.
         variables: The free variables, which a loop, quantifier or `where` around the node binds. Those in a
             `let` are left out, since a `let` is evaluated in the scope of its definition.
+        text_functions: The functions that it calls which build new text, such as `lower` and `split`.
     """
 
     names: frozenset[str] = frozenset()
     episode_keys: frozenset[str] = frozenset()
     keys: frozenset[str] = frozenset()
     variables: frozenset[Variable] = frozenset()
+    text_functions: frozenset[str] = frozenset()
 
     @property
     def streams(self) -> frozenset[str]:
@@ -145,8 +147,15 @@ class ReadAnalysis:
                 return Reads(frozenset(["episode"]), episode_keys=keys, keys=keys)
             return _union([self._reads(node.base), Reads(keys=keys)])
         reads = _union(map(self._reads, ast.children(node)))
+        if isinstance(node, ast.Call) and self._builds_text(node):
+            return _union([reads, Reads(text_functions=frozenset([node.function.text]))])
         bound = _bound_variables(node)
         return reads._replace(variables=reads.variables.difference(bound)) if bound else reads
+
+    def _builds_text(self, call: ast.Call) -> bool:
+        shape = self._program.shapes.get(call, ANY)
+        is_text = (shape.one() if shape.is_many else shape).kind is Kind.TEXT
+        return is_text and not isinstance(self._program.meaning(call), SelectsMember)
 
     def _reads_of_reference(self, node: ast.Name | ast.Current) -> Reads:
         binder = self._program.binders.get(node)

@@ -97,6 +97,7 @@ class Signature:
         validate: Finds the mistakes in a call that its arguments' types do not show.
         asks_judge: Whether evaluating it may need the judge.
         meaning: What static analyses may assume about a call. By default, nothing.
+        may_be_condition: Whether a call may stand as a condition whatever `returns` says, as a plugin's may.
     """
 
     name: str
@@ -108,6 +109,7 @@ class Signature:
     validate: Callable[[Call, dict[Expression, Shape]], list[Mistake]] = field(default=lambda *_: [])
     asks_judge: bool = False
     meaning: Meaning | None = None
+    may_be_condition: bool = False
 
     def parameter(self, position: int) -> Parameter:
         return self.parameters[min(position, len(self.parameters) - 1)]

@@ -1,7 +1,7 @@
 """Hides an episode's secrets in its result. They have no shape by which `encode_result` could find them."""
 
 from rubric.judging.judgement import hide_in_judgement
-from rubric.model.result import ResultRecord
+from rubric.model.result import CheckRecord, ResultRecord
 from rubric.support.secrets.hiding import Secrets
 
 
@@ -21,3 +21,10 @@ def hide_in_result(result: ResultRecord, secrets: Secrets) -> None:
         check.closest = check.closest and hide(check.closest)
         check.found = [hide(excerpt) for excerpt in check.found]
         check.judgements = [hide_in_judgement(judgement, secrets) for judgement in check.judgements]
+
+
+def withhold_values(check: CheckRecord) -> None:
+    """Quote nothing, for a check that may have changed a secret so that it is no longer recognised."""
+    outcome = {"pass": "holds", "fail": "does not hold", "error": "is in error"}[check.status]
+    check.reason = f"{outcome}; its values are not shown, since it rewrites text in an episode with a secret"
+    check.expected, check.closest, check.found = None, None, []

@@ -10,13 +10,13 @@ from rubric.model.episode import Episode, UnreadableRow
 from rubric.model.judgement import JudgeProtocol
 from rubric.model.question import Question
 from rubric.model.result import CheckRecord, ResultRecord
-from rubric.results.hiding import hide_in_result
+from rubric.results.hiding import hide_in_result, withhold_values
 from rubric.scoring.checks import CheckGrading, blank_record
 from rubric.scoring.verdict import EpisodeVerdict, episode_verdict, threshold_record
 from rubric.support.jsontext import Json
 from rubric.support.secrets.hiding import NO_SECRETS, Secrets
 from rubric.transcripts.episode_hash import episode_hash
-from rubric.transcripts.episode_secrets import episode_secrets
+from rubric.transcripts.episode_secrets import episode_secrets, has_credential
 
 _MAX_FACT_LENGTH = 200
 _MAX_FACT_ITEMS = 50
@@ -43,6 +43,7 @@ class Grader:
         incomplete = {check.rubric for check in left_out if check.node.role != "diagnostic"}
         self.thresholds = {each for each in rulebook.thresholds if each.rubric not in incomplete}
         self.needs_judge = any(check.semantic for check in self.blank_records)
+        self.rewrites_text = any(check.rewrites_text for check in self.blank_records)
 
     def start(self, episode: Episode | UnreadableRow) -> "Grading":
         return Grading(self, episode)
@@ -184,6 +185,10 @@ class Grading:
             thresholds=thresholds,
             partial=grader.partial,
         )
+        if grader.rewrites_text and (self._secrets or has_credential(episode)):
+            for check, check_record in zip(self.checks, checks, strict=True):
+                if check.applied.check.rewrites_text and check.applied.fault is None and not episode.empty:
+                    withhold_values(check_record)
         if self._secrets:
             hide_in_result(result, self._secrets)
             for check, check_record in zip(self.checks, checks, strict=True):

@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from rubric.model.episode import Episode
+from rubric.support import jsontext
+from rubric.support.cell import replace_cells
 from rubric.support.jsontext import Json
+from rubric.support.redaction import json_may_hold_credential
 from rubric.support.secrets.assignments import may_hold_assignment
 from rubric.support.secrets.finding import find_secrets
 from rubric.support.secrets.hiding import Secrets
@@ -20,6 +23,11 @@ def episode_secrets(episode: Episode) -> Secrets:
         case [{"role": "system", "content": str(prompt)} as first, *rest] if not _may_hold_secret(prompt):
             record = {**record, "messages": [{**first, "content": None}, rest]}
     return find_secrets(record).including(episode.removed_secrets)
+
+
+def has_credential(episode: Episode) -> bool:
+    """Whether the episode may hold text in the shape of a well-known kind of credential."""
+    return json_may_hold_credential(jsontext.dumps(replace_cells(episode.record)))
 
 
 def removed_secrets(row: Mapping[str, Json], record: Mapping[str, Json]) -> frozenset[str]:

@@ -76,7 +76,10 @@ def test_each_turn_of_a_loop_gets_its_own_arguments():
 
 def test_a_filter_by_step_inside_a_function_follows_its_argument():
     row = episode(*[call("a") for _ in range(40)])
-    body = 'let before(s) = count(calls where .step < s) required "c": all(before(c.step) == c.step - 1 for c in calls)'
+    body = """
+      let before(s) = count(calls where .step < s)
+      required "c": all(before(c.step) == c.step - 1 for c in calls)
+    """
     assert statuses(body, row) == ["pass"]
 
 

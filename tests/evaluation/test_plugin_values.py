@@ -59,6 +59,11 @@ def amount(kind) -> Optional[float]:
 
 
 @rubric.condition
+def is_short(text) -> int:
+    return len(text) < 99
+
+
+@rubric.condition
 def texts(value) -> list[str]:
     return value
 
@@ -160,4 +165,9 @@ def test_an_absent_argument_gives_false_for_a_truth_and_nothing_for_a_value(cond
 
 @pytest.mark.parametrize("expression", ['amount("one")', 'lower(amount("one")) == "1"', 'texts([]) == "a"'])
 def test_the_annotation_finds_mistakes_before_grading(expression):
-    assert checked(f'rubric "r" {{ required "c": {expression} }}', FUNCTIONS).errors
+    assert checked(f'rubric "r" {{ required "c": {expression} }}', FUNCTIONS).mistakes
+
+
+@pytest.mark.parametrize("expression", ['is_short("a")', 'is_short("a") and true', 'is_short("a") == true'])
+def test_a_plugin_that_returns_a_truth_is_a_condition_whatever_its_annotation(expression):
+    assert check_of(expression)["status"] == "pass"

@@ -5,6 +5,7 @@ from operator import is_
 from typing import NamedTuple, cast
 
 from rubric.evaluation.arithmetic import add
+from rubric.evaluation.descriptions import show
 from rubric.evaluation.frame import Frame, MemberClosure, TextClosure, ValueClosure
 from rubric.evaluation.sizes import TOO_LARGE, SizeCounter
 from rubric.evaluation.text import as_text
@@ -21,6 +22,7 @@ from rubric.evaluation.values import (
 from rubric.language import limits
 from rubric.model.unknown import NO_EVIDENCE, Unknown, merge
 from rubric.support import cell
+from rubric.support.rationals import exact
 
 Credit = bool | float | NumberRange | Unknown
 CreditClosure = Callable[[Frame], Credit]
@@ -50,8 +52,12 @@ def credit(operand: ValueClosure, source: str) -> CreditClosure:
         if type(value) is NumberRange:
             return value if 0 <= value.low <= value.high <= 1 else value.doubt
         if is_number(value):
-            reason = f"`{source}` is {as_text(value)}, where a number from 0 to 1 is needed"
-            return value if 0 <= value <= 1 else Unknown("out_of_range", reason)
+            # Three thirds may add up to a little over 1.
+            if 0 <= value <= 1 or (1 < value < 2 and exact(value) == 1):
+                return min(value, 1)
+            return Unknown(
+                "out_of_range", f"`{source}` is {show(value)}, where a number from 0 to 1 is needed"
+            )
         return False if value is ABSENT else type_mismatch(source, value, "true, false or a number")
 
     return evaluate
