@@ -81,6 +81,18 @@ class JudgedCriterion(Meaning, frozen=True):
     """True if and only if the judge finds that the first argument meets the criterion in the second."""
 
 
+class JudgedLevel(Meaning, frozen=True):
+    """Returns how well the judge finds that the first argument meets the criterion in the second."""
+
+
+class Magnitude(Meaning, frozen=True):
+    """Returns the first argument without its sign."""
+
+
+class FormTest(Meaning, frozen=True):
+    """Tests the form of the first argument. The others describe that form, and hold no expected value."""
+
+
 class EventWindow(Meaning, frozen=True):
     """True if and only if an event of the first argument lies within inclusive bounds of time or steps.
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rubric.language import syntax as ast
-from rubric.language.field_paths import FieldPath
+from rubric.language.field_paths import ANY_NAME, FieldPath
 from rubric.language.meanings import ExpectedCalls, SubsetMatch, ValueSearch
 from rubric.language.program import Program
 from rubric.language.reads import ReadAnalysis, reach
 from rubric.language.shapes import Kind
 from rubric.language.source import Span
 
-_MESSAGE_STREAMS = ("replies", "user", "system", "transcript", "reasoning")
+_MESSAGE_STREAMS = ("replies", "user", "system", "reasoning")
 
 
 class Mention(NamedTuple):
@@ -38,7 +38,7 @@ class Mentions:
 
     def _origins(self, node: ast.Expression) -> tuple[FieldPath, ...]:
         """A message's fields are fixed, and the checker has already verified their names."""
-        paths = self._analysis.origins(node)
+        paths = tuple(map(_as_path_in_calls, self._analysis.origins(node)))
         return () if any(path[0] in _MESSAGE_STREAMS for path in paths) else paths
 
     def _made_by(self, node: ast.Node) -> Iterator[Mention]:
@@ -110,6 +110,11 @@ class Mentions:
                 elif name == "name":
                     yield from (Mention((("calls",),), tool, value.span) for tool in self._texts(value))
                 yield from self._map_keys(tuple((*owner, name) for owner in owners), value)
+
+
+def _as_path_in_calls(path: FieldPath) -> FieldPath:
+    """Only the calls in `transcript` have names that a dump may lack."""
+    return ("calls", ANY_NAME, *path[1:]) if path[0] == "transcript" else path
 
 
 def _includes_a_call(paths: tuple[FieldPath, ...]) -> bool:

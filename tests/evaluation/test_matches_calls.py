@@ -305,3 +305,9 @@ def test_written_tools_and_keys_are_watched_for_misspelling(options, keys):
         ((("calls",),), "refund"),
         *(((("calls", "refund", "args"),), key) for key in keys),
     ]
+
+
+def test_a_tool_that_is_sought_in_the_transcript_is_watched_too():
+    book = rulebook('not exists(transcript where .name == "delte" or .text == "x")')
+    mentions = Mentions(book.program).within(book.checks[0].node.expression)
+    assert [(mention.owners, mention.name) for mention in mentions] == [((("calls",),), "delte")]
