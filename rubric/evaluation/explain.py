@@ -96,6 +96,11 @@ class Explainer:
         witness = next((member for member in frame.witnesses if member.event), None)
         source = self._source(operand)
         reason, closest = f"`{source}` holds, and must not", describe(witness) if witness else None
+        match self._resolve(operand):
+            case ast.Quantifier(function=ast.Word(text="any"), targets=targets) if not frame.witnesses[
+                -1
+            ].event:
+                reason += _for_member(targets, frame.witnesses[-1])
         return Explanation("forbidden", reason, f"not {source}", closest, witness, frame.witnesses)
 
     def _why_quantifier(self, node: ast.Quantifier, frame: Frame) -> Explanation:
@@ -113,9 +118,8 @@ class Explainer:
             if member.doubt is None and self._truth(node.body, frame) is False:
                 break
         why = self._why_false(node.body, frame)
-        names = ", ".join(target.text for target in node.targets)
         return why._replace(
-            reason=f"{why.reason}, for `{names}` = {describe(member)}",
+            reason=why.reason + _for_member(node.targets, member),
             nearest=_member_to_report(member, why),
             involved=[member, *why.involved],
         )
@@ -265,6 +269,10 @@ class Explainer:
             case _:
                 parts = []
         return next(filter(None, (self._closest_evidence(part, frame) for part in parts)), None)
+
+
+def _for_member(targets: list[ast.Word], member: Member) -> str:
+    return f", for `{', '.join(target.text for target in targets)}` = {describe(member)}"
 
 
 def _member_to_report(member: Member, why: Explanation) -> Member:

@@ -88,6 +88,10 @@ def test_a_value_from_another_stream_does_not_take_the_members_event():
     assert record["steps"] == [1]
 
 
+def test_a_ban_names_the_value_that_broke_it():
+    assert "for `n` = 4" in check_of("not any(n > 2 for n in [n * 2 for n in task.odd])", RUN)["reason"]
+
+
 def test_it_can_generate_checks():
     result = result_of('for n in [n * 10 for n in task.odd] { required f"is {n}": n > 10 }', RUN)
     assert [(check["name"], check["status"]) for check in result["checks"]] == [
