@@ -13,6 +13,7 @@ from rubric.evaluation.functions.questions import (
     judge_option_mistakes,
 )
 from rubric.evaluation.values import TYPE_MISMATCH, Member, NumberRange, scalars
+from rubric.language.meanings import JudgedLevel
 from rubric.language.mistakes import Mistake
 from rubric.language.shapes import Kind, Shape
 from rubric.language.signatures import Parameter, Signature, Takes
@@ -93,6 +94,7 @@ FIELD_SEMANTIC_SCORE = Function(
         returns=lambda _: Shape(Kind.NUMBER, inexact=True),
         validate=_validate,
         asks_judge=True,
+        meaning=JudgedLevel(),
     ),
     field_semantic_score,
 )

@@ -10,6 +10,7 @@ from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Function
 from rubric.evaluation.sizes import NUMBER_TOO_LARGE
 from rubric.evaluation.values import ABSENT, TYPE_MISMATCH, Member, as_list, is_finite, is_number, kind_of
+from rubric.language.meanings import Magnitude
 from rubric.language.mistakes import Mistake
 from rubric.language.shapes import Kind, Shape
 from rubric.language.signatures import Parameter, Signature, Takes, one
@@ -132,7 +133,11 @@ NUMERIC_FUNCTIONS = (
     _extreme("max", max, "The largest"),
     Function(
         Signature(
-            "abs", "The number without its sign.", (Parameter("x", Takes.NUMBER),), returns=one(Kind.NUMBER)
+            "abs",
+            "The number without its sign.",
+            (Parameter("x", Takes.NUMBER),),
+            returns=one(Kind.NUMBER),
+            meaning=Magnitude(),
         ),
         absolute,
     ),

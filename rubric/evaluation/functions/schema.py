@@ -12,6 +12,7 @@ from rubric.evaluation.python_values import nested_unknown
 from rubric.evaluation.redaction import truncate, unless_secret
 from rubric.evaluation.values import ABSENT, Truth, kind_of, scalars
 from rubric.language import syntax as ast
+from rubric.language.meanings import FormTest
 from rubric.language.mistakes import Mistake
 from rubric.language.shapes import Kind
 from rubric.language.signatures import Parameter, Signature, Takes
@@ -159,6 +160,7 @@ MATCHES_SCHEMA = Function(
         "The value is valid under the JSON Schema. Read a text with `json(…)` first. Nothing is fetched.",
         (Parameter("value", Takes.DATA), Parameter("schema", Takes.DATA, kinds=(Kind.MAP, Kind.TRUTH))),
         validate=_validate,
+        meaning=FormTest(),
     ),
     matches_schema,
     explain=_explain,
