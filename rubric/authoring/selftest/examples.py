@@ -1,30 +1,27 @@
 """Finds the examples in rubrics and runs them."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rubric.authoring.selftest.verification import unmet_expectations
 from rubric.evaluation.briefs import blank_episode
 from rubric.evaluation.rulebook import Rulebook
 from rubric.language import syntax as ast
 from rubric.language.mistakes import InvalidRubric, Mistake
 from rubric.model.episode import Episode, UnreadableRow
 from rubric.model.judgement import JudgeProtocol
-from rubric.model.result import CheckRecord, ResultRecord, Status
+from rubric.model.result import ResultRecord
 from rubric.model.unknown import Unknown
-from rubric.results.explaining import explain_check
 from rubric.scoring.grading import Grader, Grading
 from rubric.support.concurrency import run_blocking
-from rubric.support.display import one_line
 from rubric.support.errors import RubricError, suggest
 from rubric.support.jsontext import JsonObject
 from rubric.transcripts.dumps import episode_from_dict, read_dumps
 from rubric.transcripts.options import ReadOptions
 from rubric.transcripts.read_warnings import ReadWarnings
 from rubric.transcripts.tasks import TaskJoin
-
-_MAX_EXPLAINED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +96,11 @@ def run_cases(examples: Sequence[list[ExampleCase]], judge: JudgeProtocol) -> li
     outcomes = []
     for cases in examples:
         graded = [GradedCase(case, gradings[case], gradings[case].result()) for case in cases]
-        outcomes.append(
-            ExampleOutcome(
-                cases[0].example, graded, [text for one in graded for text in _unmet_expectations(one)]
-            )
-        )
+        example = cases[0].example
+        failures = [
+            text for one in graded for text in unmet_expectations(example.rubric, example.node, one.result)
+        ]
+        outcomes.append(ExampleOutcome(example, graded, failures))
     return outcomes
 
 
@@ -207,42 +204,3 @@ def _grader(example: RubricExample, with_file: bool) -> Grader:
     grader = Grader(example.rulebook, chosen)
     grader.partial = False
     return grader
-
-
-def _unmet_expectations(graded: GradedCase) -> Iterator[str]:
-    example, result = graded.case.example, graded.result
-    own = [check for check in result.checks if check.rubric == example.rubric.name]
-    for expectation in example.node.expectations:
-        wanted, name = expectation.status.text, expectation.check
-        if name is None:
-            checks = [check for check in result.checks if check.role == "required"]
-            status, subject = result.status, "the episode"
-        else:
-            checks = [check for check in own if name in (check.name, check.template)]
-            status, subject = _combined_status(checks), f"`{one_line(name)}`"
-        if not own:
-            problem = (
-                f"no check of rubric `{example.rubric.name}` applies to task `{one_line(result.task_id)}`"
-            )
-            yield _failure_message(graded, expectation, problem, "check the episode's `task_id` and facts")
-        elif name is not None and not checks:
-            hint = suggest(name, [check.name for check in own])
-            yield _failure_message(graded, expectation, f"no check {subject} applies to this episode", hint)
-        elif status != wanted:
-            problem = f"expected `{wanted}` of {subject}, found `{status}`"
-            shown = [check for check in checks if check.status == status][:_MAX_EXPLAINED]
-            details = [explain_check(check, result.id) for check in shown]
-            hint = result.error if name is None else None
-            yield "\n\n".join([_failure_message(graded, expectation, problem, hint), *details])
-
-
-def _combined_status(checks: list[CheckRecord]) -> Status:
-    """One status for all the iterations of a loop, by the same rule as for an episode."""
-    statuses = {check.status for check in checks}
-    return next((status for status in ("fail", "error") if status in statuses), "pass")
-
-
-def _failure_message(graded: GradedCase, expectation: ast.Expectation, problem: str, hint: str | None) -> str:
-    example, episode_id = graded.case.example, graded.result.id
-    where = "" if episode_id == example.name else f", episode `{one_line(episode_id)}`"
-    return str(Mistake(f"example `{one_line(example.name)}`{where}: {problem}", expectation.span, hint))

@@ -2,26 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 from rubric.authoring.selftest import mutation_operators as operators
+from rubric.authoring.selftest.evidence import events_read, evidence_of, expected_values, keys_read
 from rubric.authoring.selftest.examples import ExampleOutcome, GradedCase, resolve_questions
 from rubric.authoring.selftest.mutation_operators import Mutation
-from rubric.evaluation.frame import UNBOUND
-from rubric.evaluation.rulebook import Rulebook
-from rubric.evaluation.text import as_text
-from rubric.evaluation.values import is_number, scalars
+from rubric.authoring.selftest.placement import placement_mutations
 from rubric.language import syntax as ast
-from rubric.language.meanings import EventWindow
-from rubric.language.reads import reach
+from rubric.language.shapes import Kind
 from rubric.model.episode import Episode, Event
 from rubric.model.judgement import JudgeProtocol
-from rubric.model.unknown import Unknown
 from rubric.scoring.checks import CheckGrading
 from rubric.scoring.grading import Grading
-from rubric.support.cell import value_of
 
 MutantStatus = Literal["noticed", "survived", "undecided"]
+_MAX_TRIALS = 50
 
 
 @dataclass(eq=False)
@@ -77,140 +74,123 @@ def _grading(source: GradedCase, mutation: Mutation) -> Grading:
     return source.case.grader.start(operators.apply_mutation(_episode(source), mutation))
 
 
-def _evidence(check: CheckGrading) -> list[Event]:
-    return list(dict.fromkeys(member.event for member in check.witnesses if member.event))
+def _is_noticed(mutant: Mutant, grading: Grading) -> bool:
+    """Whether a check now lowers the score, or still passes only because it found other evidence."""
+    rulebook = mutant.source.case.example.rulebook
+    for before, after in zip(mutant.source.grading.checks, grading.checks, strict=True):
+        if not _affects_score(before) or _is_unjudged(after):
+            continue
+        if _credit(after) < _credit(before):
+            return True
+        if before in mutant.checks and after.value <= before.value:
+            kept = evidence_of(rulebook, after)
+            rejected = [
+                old for old, new in mutant.mutation.changes.items() if (new not in kept if new else kept)
+            ]
+            if any(event in evidence_of(rulebook, before) for event in rejected):
+                return True
+    return False
 
 
 def _affects_score(check: CheckGrading) -> bool:
     return check.applied.check.node.role != "diagnostic"
 
 
-def _is_noticed(mutant: Mutant, grading: Grading) -> bool:
-    """Whether a check now lowers the score, or still passes only because it found other evidence."""
-    for before, after in zip(mutant.source.grading.checks, grading.checks, strict=True):
-        if (
-            not _affects_score(before)
-            or after.questions
-            or any(j.verdict == "error" for j in after.answers.values())
-        ):
-            continue
-        desired = before.applied.check.node.weight >= 0
-        if before.outcome is desired and after.outcome is not desired:
-            return True
-        if before in mutant.checks:
-            kept = _evidence(after)
-            rejected = [
-                old for old, new in mutant.mutation.changes.items() if (new not in kept if new else kept)
-            ]
-            if any(event in _evidence(before) for event in rejected):
-                return True
-    return False
+def _is_unjudged(check: CheckGrading) -> bool:
+    return bool(check.questions) or any(judgement.verdict == "error" for judgement in check.answers.values())
+
+
+def _credit(check: CheckGrading) -> float:
+    return check.value if check.applied.weight >= 0 else 1 - check.value
 
 
 def _mutants(source: GradedCase) -> Iterator[Mutant]:
-    rulebook = source.case.example.rulebook
-    passing = [
+    rulebook, episode = source.case.example.rulebook, _episode(source)
+    earning = [
         check
         for check in source.grading.checks
-        if check.outcome is True and _affects_score(check) and check.applied.check.node.weight >= 0
+        if _affects_score(check) and check.applied.weight >= 0 and check.value and check.status != "error"
     ]
-    evidence_based = [check for check in passing if not _is_upper_bound(rulebook, check)]
+    evidence_based = [check for check in earning if not _is_upper_bound(source, check)]
     dependents: dict[Event, list[CheckGrading]] = {}
     for check in evidence_based:
-        for event in _evidence(check):
+        for event in evidence_of(rulebook, check):
+            dependents.setdefault(event, []).append(check)
+    for check in earning:
+        for event in _evidence_by_trial(source, check):
             dependents.setdefault(event, []).append(check)
     yield from _drop_mutants(source, evidence_based)
     for event, checks in dependents.items():
-        mutations = [
-            *operators.fail_call(event),
-            *operators.near_misses(event, _expected_values(source, checks)),
-        ]
+        expected = expected_values(rulebook, episode, checks, source.grading.checks)
+        mutations = [*operators.fail_call(event), *operators.near_misses(event, expected)]
         yield from (Mutant(source, mutation, checks) for mutation in mutations)
-    yield from _window_mutants(source, evidence_based, dependents)
-    if (state := _episode(source).record.get("state")) is not None:
-        readers = [check for check in passing if "state" in _keys_read(rulebook, [check])]
-        mutations = list(operators.state_near_misses(state, _keys_read(rulebook, readers)))
+    # Several checks, and several calls of one function, can ask for the same change.
+    placed = {
+        (mutation.description, *mutation.changes, mutation.repeated): mutation
+        for check in evidence_based
+        for mutation in placement_mutations(rulebook, check, dependents)
+    }
+    for mutation in placed.values():
+        events = [*mutation.changes, *filter(None, [mutation.repeated])]
+        yield Mutant(source, mutation, list(dict.fromkeys(c for event in events for c in dependents[event])))
+    if (state := episode.record.get("state")) is not None:
+        readers = [check for check in earning if "state" in keys_read(rulebook, [check])]
+        mutations = list(operators.state_near_misses(state, keys_read(rulebook, readers)))
         yield from (Mutant(source, mutation, readers) for mutation in mutations)
 
 
-def _is_upper_bound(rulebook: Rulebook, check: CheckGrading) -> bool:
-    """Whether it is like `count(calls) <= 20`, for which the counted events are not evidence."""
-    match rulebook.program.resolve(check.applied.check.node.expression):
-        case ast.Compare(left=counted, operator="<" | "<=") | ast.Compare(operator=">" | ">=", right=counted):
-            return rulebook.program.shapes[counted].inexact
+def _is_upper_bound(source: GradedCase, check: CheckGrading) -> bool:
+    """Whether it is like `count(calls) <= 20` or `1 - count(calls) / 20`, whose events are not evidence."""
+    program = source.case.example.rulebook.program
+    if check.outcome is not True:
+        return not _drop_lowers(source, check)
+    match program.resolve(check.applied.check.node.expression):
+        case ast.Compare(left=limited, operator="<" | "<=") | ast.Compare(operator=">" | ">=", right=limited):
+            return program.shapes[limited].inexact or _is_measure(source, limited)
     return False
 
 
+def _is_measure(source: GradedCase, node: ast.Expression) -> bool:
+    """Whether a function measures the events, as `length` and `sum` do and `abs(x - 5)` does not."""
+    program = source.case.example.rulebook.program
+    call = program.resolve(node)
+    return (
+        isinstance(call, ast.Call) and program.shapes[call].kind is Kind.NUMBER and not program.meaning(call)
+    )
+
+
+def _evidence_by_trial(source: GradedCase, check: CheckGrading) -> Iterator[Event]:
+    """`count(task.facts where …) / 3` names no event, so each is dropped to see whether it counts."""
+    rulebook, index = source.case.example.rulebook, source.grading.checks.index(check)
+    if check.outcome is True or check.applied.check.semantic or evidence_of(rulebook, check):
+        return
+    for event in islice(events_read(rulebook, check), _MAX_TRIALS):
+        if _grading(source, operators.drop([event])).checks[index].value < check.value:
+            yield event
+
+
+def _drop_lowers(source: GradedCase, check: CheckGrading) -> bool:
+    _, again = _without_evidence(source, check)
+    return bool(again.questions) or again.value < check.value
+
+
+def _without_evidence(source: GradedCase, check: CheckGrading) -> tuple[list[Event], CheckGrading]:
+    """All the events that could satisfy a check, as any one is enough, and the check without them."""
+    index, again = source.grading.checks.index(check), check
+    rulebook = source.case.example.rulebook
+    dropped: list[Event] = []
+    while again.value >= check.value:
+        if not (more := [event for event in evidence_of(rulebook, again) if event not in dropped]):
+            break
+        dropped += more
+        again = _grading(source, operators.drop(dropped)).checks[index]
+    return dropped, again
+
+
 def _drop_mutants(source: GradedCase, evidence_based: list[CheckGrading]) -> Iterator[Mutant]:
-    """Drop all the events that could satisfy a check at once, since any one of them would be enough."""
     groups: dict[frozenset[Event], Mutant] = {}
     for check in evidence_based:
-        index, dropped = source.grading.checks.index(check), _evidence(check)
-        while dropped:
-            again = _grading(source, operators.drop(dropped)).checks[index]
-            if again.outcome is not True or not _evidence(again):
-                groups.setdefault(
-                    frozenset(dropped), Mutant(source, operators.drop(dropped), [])
-                ).checks.append(check)
-                break
-            dropped += _evidence(again)
+        if dropped := _without_evidence(source, check)[0]:
+            mutant = groups.setdefault(frozenset(dropped), Mutant(source, operators.drop(dropped), []))
+            mutant.checks.append(check)
     yield from groups.values()
-
-
-def _expected_values(source: GradedCase, checks: list[CheckGrading]) -> list[str]:
-    """The ids and numbers in the checks' text, and the task's facts except those only other checks read."""
-    rulebook = source.case.example.rulebook
-    own = _keys_read(rulebook, checks)
-    others = _keys_read(rulebook, source.grading.checks) - own
-    task = {name: fact for name, fact in _episode(source).record["task"].items() if name not in others}
-    facts = [as_text(value) for value in scalars(task) if type(value) is str or is_number(value_of(value))]
-    nodes = (
-        node for check in checks for node in reach(rulebook.program, check.applied.check.node.expression)
-    )
-    texts = [node.value for node in nodes if isinstance(node, ast.Literal) and isinstance(node.value, str)]
-    ids = [word.strip(".,;:()") for text in texts for word in text.split() if any(map(str.isdigit, word))]
-    return [text for text in dict.fromkeys([*facts, *ids]) if text.strip() and len(text) <= 100]
-
-
-def _window_mutants(
-    source: GradedCase, checks: list[CheckGrading], dependents: dict[Event, list[CheckGrading]]
-) -> Iterator[Mutant]:
-    """Move each event that a window depends on to beyond each of the window's bounds."""
-    rulebook, mutants = source.case.example.rulebook, {}
-    for check in checks:
-        for call, window in _windows(rulebook, check):
-            events = [event for event in _window_events(rulebook, call, check) if event in dependents]
-            if not any(event in _evidence(check) for event in events):
-                continue
-            for option in (o for o in call.options if o.name.text in (window.earliest, window.latest)):
-                axis, late = rulebook.compiler.axis(option.value), option.name.text == window.latest
-                bound = rulebook.compiler.data(option.value)(check.applied.frame)
-                for event in events if late or bound != 0 else ():
-                    mutation = operators.move_out_of_window(event, axis, late)
-                    mutants[event, axis, late] = Mutant(source, mutation, dependents[event])
-    yield from mutants.values()
-
-
-def _windows(rulebook: Rulebook, check: CheckGrading) -> Iterator[tuple[ast.Call, EventWindow]]:
-    for node in reach(rulebook.program, check.applied.check.node.expression):
-        if isinstance(node, ast.Call) and isinstance(meaning := rulebook.program.meaning(node), EventWindow):
-            yield node, meaning
-
-
-def _window_events(rulebook: Rulebook, window: ast.Call, check: CheckGrading) -> list[Event]:
-    compiler, frame = rulebook.compiler, check.applied.frame.fork()
-    # The window may read the variable of a quantifier that had no iteration.
-    if any(frame.variables[compiler.slot(name)] is UNBOUND for name in rulebook.reads.of(window).variables):
-        return []
-    members = compiler.values(window.arguments[0])(frame)
-    return [] if isinstance(members, Unknown) else [member.event for member in members if member.event]
-
-
-def _keys_read(rulebook: Rulebook, checks: list[CheckGrading]) -> frozenset[str]:
-    """The keys that the checks read, and that the loops around them read."""
-    expressions = {check.applied.check.node.expression for check in checks}
-    nodes = (node for rubric in {check.applied.check.rubric for check in checks} for node in ast.walk(rubric))
-    loops = (
-        node for node in nodes if isinstance(node, ast.Loop) and not expressions.isdisjoint(ast.walk(node))
-    )
-    return rulebook.reads.of(*expressions, *(loop.over for loop in loops)).keys

@@ -13,11 +13,14 @@ from rubric.model.episode import Episode, Event
 from rubric.support.jsontext import Json, JsonObject
 from rubric.transcripts.shell_commands import shell_command
 
-MutationKind = Literal["drop", "failed_call", "out_of_window", "near_miss"]
+MutationKind = Literal[
+    "drop", "failed_call", "out_of_window", "near_miss", "extra_call", "out_of_order", "same_turn"
+]
 KeyPath = tuple[str | int, ...]
 # Later than any window that a rubric would set, in seconds or in steps.
 _FAR_FUTURE = 10**9
 _MAX_VALUES = 60
+_PROSE_STREAMS = ("replies", "user", "reasoning")
 
 
 class Mutation(NamedTuple):
@@ -27,6 +30,7 @@ class Mutation(NamedTuple):
         changes: The replacement of each changed event, or None if it is dropped.
         state: The new `episode.state`, if that changes.
         site: Equal for the near misses of one value.
+        repeated: An event that happens twice.
     """
 
     kind: MutationKind
@@ -34,22 +38,29 @@ class Mutation(NamedTuple):
     changes: Mapping[Event, Event | None]
     state: Json = None
     site: Hashable = None
+    repeated: Event | None = None
 
 
 _Name = TypeVar("_Name", bound=str)
 
 
 def apply_mutation(episode: Episode, mutation: Mutation) -> Episode:
-    def changed(streams: dict[_Name, list[Event]] | None) -> dict[_Name, list[Event]] | None:
-        return streams and {
-            name: [new for event in events if (new := mutation.changes.get(event, event))]
-            for name, events in streams.items()
-        }
+    def replacements(event: Event) -> list[Event | None]:
+        return [event, replace(event)] if event is mutation.repeated else [mutation.changes.get(event, event)]
 
-    record = episode.record if mutation.state is None else episode.record | {"state": mutation.state}
+    def changed(events: list[Event]) -> list[Event]:
+        return [new for event in events for new in replacements(event) if new]
+
+    def by_stream(streams: dict[_Name, list[Event]] | None) -> dict[_Name, list[Event]] | None:
+        return streams and {name: changed(events) for name, events in streams.items()}
+
     # It stays non-empty: an agent that leaves the evidence out can still say something else.
     return replace(
-        episode, record=record, conversation=changed(episode.conversation), effects=changed(episode.effects)
+        episode,
+        record=episode.record if mutation.state is None else episode.record | {"state": mutation.state},
+        conversation=by_stream(episode.conversation),
+        effects=by_stream(episode.effects),
+        reasoning=episode.reasoning and changed(episode.reasoning),
     )
 
 
@@ -75,14 +86,35 @@ def move_out_of_window(event: Event, axis: Axis, late: bool) -> Mutation:
     return Mutation("out_of_window", f"move {_event_name(event)} to {side} the window", {event: elsewhere})
 
 
+def repeat_call(event: Event) -> Mutation:
+    return Mutation("extra_call", f"make the call {_event_name(event)} twice", {}, repeated=event)
+
+
+def swap_calls(first: Event, second: Event) -> Mutation:
+    def moved(event: Event, to: Event) -> Event:
+        position = {key: to.fields[key] for key in NO_POSITION if key in to.fields}
+        return replace(event, fields=event.fields | position, turn=to.turn)
+
+    description = f"swap {_event_name(first)} and {_event_name(second)}"
+    return Mutation("out_of_order", description, {first: moved(second, first), second: moved(first, second)})
+
+
+def send_together(events: list[Event]) -> Mutation:
+    first, *others = events
+    description = f"send {' and '.join(map(_event_name, events))} in one turn"
+    return Mutation("same_turn", description, {event: replace(event, turn=first.turn) for event in others})
+
+
 def near_misses(event: Event, expected: list[str]) -> Iterator[Mutation]:
     """Slightly change each id, word and number in the event, and each `expected` value in its prose."""
     if event.stream == "calls":
         content = {"args": event.fields.get("args")}
+    elif event.stream == "reasoning":
+        content = {"text": event.fields.get("text")}
     else:
         content = {key: value for key, value in event.fields.items() if key not in NO_POSITION}
     for path, value in list(_leaves(content))[:_MAX_VALUES]:
-        for old, new, whole in _near_values(value, expected, prose=event.stream in ("replies", "user")):
+        for old, new, whole in _near_values(value, expected, prose=event.stream in _PROSE_STREAMS):
             swapped = _with_fields(event, _with_value(event.fields, path, whole))
             description = (
                 f"change {show(old)} to {show(new)} in `{_format_path(path)}` of {_event_name(event)}"

@@ -15,6 +15,9 @@ _ADVICE: dict[MutationKind, str] = {
     "near_miss": "compare the value with the one expected; in text, with `whole=true`",
     "failed_call": "add `and .ok` to the filter on `calls`",
     "out_of_window": "put the window on the events that carry the content",
+    "extra_call": "make the match hold on its own, and not as one side of an `or`",
+    "out_of_order": "put the order on the calls that carry the content",
+    "same_turn": "put the order on the calls that carry the content",
 }
 
 
@@ -47,13 +50,7 @@ class SelfTestReport:
             for outcome in self.outcomes
         ]
         gaps = [
-            {
-                "rubric": check.rubric.name,
-                "check": check.node.template,
-                "at": check.node.span.at,
-                "never": never,
-            }
-            for check, never in self.gaps
+            {"rubric": gap.rubric, "check": gap.name, "at": gap.at, "never": gap.never} for gap in self.gaps
         ]
         report: dict[str, object] = {"passed": self.passed, "examples": examples, "uncovered": gaps}
         return report if self.mutants is None else report | {"mutants": list(map(_mutant_json, self.mutants))}
@@ -67,9 +64,7 @@ class SelfTestReport:
             ]
             parts.append(table(["", "rubric", "example", "at"], rows))
         if self.gaps:
-            rows = [
-                [check.node.template, " or ".join(never), check.node.span.at] for check, never in self.gaps
-            ]
+            rows = [[gap.name, " or ".join(gap.never), gap.at] for gap in self.gaps]
             parts.append(table(["check", "never seen to", "at"], rows))
         parts += map(_survivor_text, self._with_status("survived"))
         return "\n\n".join([*parts, "\n".join(self._summary())])
