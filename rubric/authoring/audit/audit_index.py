@@ -1,22 +1,31 @@
 """The data that an audit works from: each task's facts, checks and prompts, and its episodes' outcomes."""
 
-import re
 import sys
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
 
+from rubric.authoring.audit.attempts import Attempts, ThresholdAttempts
 from rubric.authoring.audit.demands import Demand, demands_of
 from rubric.authoring.audit.formula_reader import FormulaReader
 from rubric.authoring.audit.formulas import Formula
 from rubric.evaluation.briefs import blank_episode, goal_of
-from rubric.evaluation.rulebook import AppliedCheck, CompiledCheck, Rulebook, TooManyChecks
+from rubric.evaluation.rulebook import (
+    AppliedCheck,
+    AppliedThreshold,
+    CompiledCheck,
+    CompiledThreshold,
+    Expansion,
+    Rulebook,
+    TooManyChecks,
+)
 from rubric.model.episode import Episode, Event
-from rubric.model.result import CheckRecord, ResultRecord
+from rubric.model.result import CheckRecord, ResultRecord, ThresholdRecord
+from rubric.results.credit import counted, credit_of
 from rubric.scoring.checks import blank_record
 from rubric.scoring.dead_paths import DeadPathFinder
+from rubric.scoring.verdict import THRESHOLD_ERROR
 from rubric.support import jsontext
 from rubric.support.jsontext import JsonObject
 from rubric.support.secrets.hiding import Secrets
@@ -26,8 +35,6 @@ from rubric.transcripts.episode_secrets import episode_secrets
 MAX_TASKS = 10_000
 _MAX_VARIANTS = 20
 _MAX_PROMPTS = 20
-_MAX_FAILURE_MODES = 5
-_STEP_NUMBER = re.compile(r" at step [\d.]+,")
 
 
 class Prompt(NamedTuple):
@@ -48,6 +55,7 @@ class Task:
     id: str
     record: JsonObject
     checks: list[AppliedCheck]
+    thresholds: tuple[AppliedThreshold, ...]
     is_placeholder: bool = False
     # Maps each prompt to where it was first seen.
     prompts: dict[Prompt, str] = field(default_factory=dict)
@@ -56,35 +64,10 @@ class Task:
     def required(self) -> list[AppliedCheck]:
         return [each for each in self.checks if each.check.node.role == "required"]
 
-
-class FailureMode(NamedTuple):
-    """How a check failed, without the step number, so that equal failures can be counted together."""
-
-    code: str
-    expected: str
-    closest: str
-
-
-@dataclass(slots=True)
-class Attempts:
-    """The attempts at a task or a check. `ways` counts the failure modes, as long as no attempt passed."""
-
-    passes: int = 0
-    models: Counter[str] = field(default_factory=Counter)
-    failure_modes: Counter[FailureMode] = field(default_factory=Counter)
-
     @property
-    def total(self) -> int:
-        return self.models.total()
-
-    def add(self, record: CheckRecord | ResultRecord, model: str) -> None:
-        self.models[model] += 1
-        self.passes += record.status == "pass"
-        if self.passes:
-            self.failure_modes.clear()
-        elif isinstance(record, CheckRecord) and len(self.failure_modes) < _MAX_FAILURE_MODES:
-            closest = _STEP_NUMBER.sub(" in", record.closest or record.reason)
-            self.failure_modes[FailureMode(record.code or "", record.expected or "", closest)] += 1
+    def is_graded(self) -> bool:
+        """Whether anything decides if its episodes pass."""
+        return bool(self.thresholds or self.required)
 
 
 class AuditIndex:
@@ -94,8 +77,10 @@ class AuditIndex:
         episodes: The number of readable episodes.
         left_out: The number of episodes and tasks that were over the limits on tasks or their variants.
         unjudged: The number of check results that are in error because the judge gave no verdict.
-        task_tries: Attempts by task id.
-        check_tries: Attempts by check, and then by task id and the check's name with f-strings filled.
+        task_attempts: Attempts by task id.
+        check_attempts: Attempts by check, and then by task id and the check's name with f-strings filled.
+            Penalties are left out.
+        threshold_attempts: Attempts by `pass if`, and then by task id.
         secrets: What the findings about a task must not show, by task id.
     """
 
@@ -108,12 +93,14 @@ class AuditIndex:
         self.unjudged = 0
         self.task_attempts: dict[str, Attempts] = {}
         self.check_attempts: dict[CompiledCheck, dict[tuple[str, str], Attempts]] = {}
+        self.threshold_attempts: dict[CompiledThreshold, dict[str, ThresholdAttempts]] = {}
         self.secrets: dict[str, Secrets] = {}
         self._variants: dict[str, list[Task]] = {}
         self._reader = FormulaReader(rulebook)
         self._formulas: dict[AppliedCheck, Formula] = {}
         self._without_facts: set[AppliedCheck] = set()
         self._checks = {_check_key(blank_record(check)): check for check in rulebook.checks}
+        self._thresholds = {(each.node.span.at, each.rubric.name): each for each in rulebook.thresholds}
         # A result's expression differs from the rubric's if a secret was hidden in it.
         self._checks_by_place = {key[:-1]: check for key, check in self._checks.items()}
 
@@ -124,6 +111,15 @@ class AuditIndex:
     @property
     def task_ids(self) -> set[str]:
         return {task.id for task in self.tasks if not task.is_placeholder}
+
+    def lacks_facts(self, task: Task) -> bool:
+        """Whether it is a placeholder whose rubrics read the facts of a task."""
+        if not task.is_placeholder:
+            return False
+        rubrics = {each.check.rubric for each in task.checks} | {
+            each.threshold.rubric for each in task.thresholds
+        }
+        return "task" in self.rulebook.reads.of(*rubrics).names
 
     def formula(self, applied: AppliedCheck) -> Formula | None:
         """None if the facts that decide whether the check applies are missing."""
@@ -164,15 +160,20 @@ class AuditIndex:
     def add_result(self, line: bytes) -> None:
         result = msgspec.convert(jsontext.loads(line), ResultRecord)
         task_id, model = result.task_id, sys.intern(result.model)
-        if not result.checks:
+        if not (result.checks or result.thresholds):
             return
         self.task_attempts.setdefault(task_id, Attempts()).add(result, model)
         # An empty or crashed run says nothing about whether a check can be passed.
-        is_non_attempt = result.empty or result.error is not None
+        is_non_attempt = result.empty or (result.error is not None and result.code != THRESHOLD_ERROR)
+        for threshold in result.thresholds:
+            if threshold.status == "pass" or not is_non_attempt:
+                self._add_threshold(threshold, result, model)
         # Loop iterations that share a name count as one attempt, with the worst of their results.
         iterations: dict[tuple[CompiledCheck, str], list[CheckRecord]] = {}
         for record in result.checks:
             self.unjudged += _is_unjudged(record)
+            if record.weight < 0:
+                continue
             key = _check_key(record)
             check = self._checks.get(key) or self._checks_by_place[key[:-1]]
             iterations.setdefault((check, record.name), []).append(record)
@@ -182,6 +183,16 @@ class AuditIndex:
                 self.check_attempts.setdefault(check, {}).setdefault((task_id, name), Attempts()).add(
                     worst, model
                 )
+
+    def _add_threshold(self, record: ThresholdRecord, result: ResultRecord, model: str) -> None:
+        checks = counted(check for check in result.checks if check.rubric == record.rubric)
+        if record.status == "error" and any(map(_is_unjudged, checks)):
+            return
+        by_task = self.threshold_attempts.setdefault(self._thresholds[record.at, record.rubric], {})
+        if result.task_id not in by_task:
+            names = dict.fromkeys(check.name for check in checks if not _is_unjudged(check))
+            by_task[result.task_id] = ThresholdAttempts(record, list(names))
+        by_task[result.task_id].add(record, {check.name for check in checks if credit_of(check)}, model)
 
     def _add_secrets(self, episode: Episode) -> None:
         if secrets := episode_secrets(episode):
@@ -199,7 +210,7 @@ class AuditIndex:
         try:
             checks = self.rulebook.apply(before_run)
         except TooManyChecks:
-            checks = []
+            checks = Expansion()
         names = [(each.check, each.name) for each in checks]
         for task in variants:
             if (
@@ -210,7 +221,10 @@ class AuditIndex:
         if len(variants) >= _MAX_VARIANTS:
             self.left_out += 1
             return None
-        self._variants[task_id] = [*variants, task := Task(task_id, dict(before_run.record), checks)]
+        self._variants[task_id] = [
+            *variants,
+            task := Task(task_id, dict(before_run.record), checks, checks.thresholds),
+        ]
         return task
 
 

@@ -25,7 +25,10 @@ from rubric.evaluation.values import is_finite, scalars
 from rubric.support.cell import replace_cells
 
 TOOL, EFFECT = "a call of", "the effect"
+STREAMS_WITH_CALLS = ("calls", "transcript")
 _EVENT_VARIABLE = re.compile(r"\$\d+\+*")
+# The start of a path such as `$0.args.id` or `lower($0.args.id)`.
+_FROM_EVENT = re.compile(r"((?:[a-z_]+\()*)\$\d")
 _REGEX_SYNTAX = re.compile(r"[\\\[\](){}|*+?^$]")
 _REGEX_ANCHORS_AND_ESCAPES = re.compile(r"\(\?i\)|\\b|^\^|\$$|\\(?=[^\w])")
 _REGEX_WHITESPACE = re.compile(r"(?:\\[sW]|[ .])[*+?]+|\\s")
@@ -78,13 +81,16 @@ def demands_of(formula: Formula, wanted: bool = True, event: Exists | None = Non
             if wanted or formula.least == 1:
                 yield from demands_of(formula.condition, wanted, formula)
         case Predicate() if not formula.narrows and not (event and is_tool_test(formula, event)):
-            yield from _values(formula, wanted, event)
+            if not (event and event.stream == "transcript" and formula.subject.endswith(".speaker")):
+                yield from _values(formula, wanted, event)
+            for part in formula.favours:
+                yield from demands_of(part, wanted, event)
 
 
 def is_tool_test(test: Formula, event: Exists) -> bool:
     """Whether it tests which tool was called or whether the call succeeded, and not the arguments."""
     return (
-        event.stream == "calls"
+        event.stream in STREAMS_WITH_CALLS
         and isinstance(test, Predicate)
         and _EVENT_VARIABLE.sub("", test.subject) in (".name", ".ok")
         and test.relation in ("==", "holds", "contains")
@@ -112,11 +118,11 @@ def _tools(formula: Formula, event: Exists) -> list[str]:
 
 def slot_of(test: Predicate, event: Exists | None) -> str:
     """The test's path, with the name of the tool, effect or stream in place of `$0`."""
-    if event is None or not _EVENT_VARIABLE.match(test.subject):
+    if event is None or not (start := _FROM_EVENT.match(test.subject)):
         return test.subject
     acts = acts_of(event)
     owner = acts[0][1] if len(acts) == 1 else event.stream
-    return owner + _EVENT_VARIABLE.sub("", test.subject)
+    return start[1] + owner + _EVENT_VARIABLE.sub("", test.subject.removeprefix(start[1]))
 
 
 def _values(test: Predicate, wanted: bool, event: Exists | None) -> Iterator[Demand]:
@@ -144,7 +150,7 @@ def _range_midpoints(parts: tuple[Formula, ...], event: Exists | None) -> Iterat
     ]
     for low, high in permutations((b for b in bounds if is_finite(b.value)), 2):
         is_range = low.subject == high.subject and (low.relation[0], high.relation[0]) == (">", "<")
-        if is_range and not low.subject.endswith((".time", ".step")):
+        if is_range and not low.subject.endswith((".time", ".step", ".turn")):
             least, most = as_decimal(low.value), as_decimal(high.value)
             middle = (least + most) / 2
             if 0 <= most - middle <= abs(middle) * _MAX_RELATIVE_TOLERANCE:

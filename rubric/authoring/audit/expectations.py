@@ -17,7 +17,7 @@ from rubric.language.program import Program
 from rubric.support.cell import replace_cells, value_of
 
 # The language's own names, which say nothing about the task.
-_PATH_WORDS = keywords("episode state task args calls effects text replies final")
+_PATH_WORDS = keywords("episode state task args calls effects text replies final transcript")
 _MAX_TASKS_COMPARED = 5
 
 
@@ -79,7 +79,7 @@ def expectations_by_task(index: AuditIndex, tasks: list[Task]) -> dict[Task, Tas
     for task, slots in by_task.items():
         for applied in task.checks:
             node = applied.check.node
-            if node.role == "diagnostic" or node.weight < 0:
+            if node.role == "diagnostic" or applied.weight < 0:
                 continue
             for demand in _demands(index, task, applied, branch_facts.get(node, [])):
                 slot = slots.setdefault(_comparable_slot(demand.slot, task), {})

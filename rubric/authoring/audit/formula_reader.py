@@ -1,67 +1,35 @@
 """Translates a check, with the facts of one task filled in, to a logical formula."""
 
-import json
 import math
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 from rubric.authoring.audit.formulas import (
     FALSE,
     MATCHES,
     TRUE,
-    Conjunction,
     Disjunction,
     Formula,
-    Negation,
     Predicate,
+    as_narrowing,
     either,
     every,
     negated,
     some,
 )
-from rubric.evaluation.compiler import Compiler
-from rubric.evaluation.frame import Frame
+from rubric.authoring.audit.match_formulas import compared_with, expected_calls_formula, subset_tests
+from rubric.authoring.audit.raisers import Raisers
+from rubric.authoring.audit.symbolic_scope import NOT_KNOWN, StreamSelection, SymbolicScope
 from rubric.evaluation.operators import mirrored
 from rubric.evaluation.rulebook import AppliedCheck, Rulebook
-from rubric.evaluation.text import as_text
-from rubric.evaluation.values import ABSENT, WindowBound, is_finite
+from rubric.evaluation.values import WindowBound, is_finite
 from rubric.language import meanings
 from rubric.language import syntax as ast
-from rubric.language.program import Program
 from rubric.language.shapes import Kind
 from rubric.language.signatures import Takes
-from rubric.model.unknown import Unknown
-from rubric.support.cell import Cell, value_of
+from rubric.support.cell import value_of
 
 _SEARCH_RELATIONS = {"equality": "holds", "substring": "contains"}
 _OPPOSITES = {"!=": "==", "not in": "in"}
-_MAX_UNROLLED = 200
-_NOT_KNOWN = object()
-
-
-def _canonical_text(value: object) -> str:
-    if type(value) is Cell:
-        return f"cell({value})"
-    return json.dumps(value, ensure_ascii=False) if type(value) is str else as_text(value)
-
-
-def _test(subject: str, relation: str, value: object, options: str = "") -> Predicate:
-    return Predicate(subject, relation, _canonical_text(value) + options, value, is_plain=not options)
-
-
-def _parts(node: ast.Node) -> Iterator[object]:
-    for name, value in vars(node).items():
-        if name not in ("span", "written", "targets"):
-            yield from value if isinstance(value, list) else [value]
-
-
-class _StreamSelection(NamedTuple):
-    """The members of `stream` that meet `condition`, and the path that is read from each."""
-
-    stream: str
-    condition: Formula
-    subject: str
 
 
 class FormulaReader:
@@ -71,78 +39,33 @@ class FormulaReader:
         self._compiler = rulebook.compiler
 
     def read(self, applied: AppliedCheck, has_facts: bool = True) -> Formula:
-        """The check's formula. Without facts, whatever reads the task stays symbolic, even `has(task.x)`."""
+        """The check's formula. Without facts, whatever reads the task stays symbolic, even `has(task.x)`.
+
+        The formula of a numeric check says what raises its value, and nothing can be proved from it.
+        """
         translation = _Translation(self._compiler, applied.frame.fork(), has_facts, {}, 0)
-        return translation.formula(applied.check.node.expression)
+        expression = applied.check.node.expression
+        if self._compiler.shapes[expression].alone().kind is Kind.NUMBER:
+            return translation.opaque_number(expression)
+        return translation.formula(expression)
 
 
-class _Translation(NamedTuple):
-    """The scope in which an expression is translated.
-
-    `names` has the path of each variable whose value is not known, and `depth` counts those in scope.
-    """
-
-    compiler: Compiler
-    frame: Frame
-    has_facts: bool
-    names: dict[ast.Node, str]
-    depth: int
-
-    @property
-    def program(self) -> Program:
-        return self.compiler.program
-
-    def constant(self, node: ast.Expression) -> object:
-        """The value, if it is known before the agent runs. Otherwise `_NOT_KNOWN`."""
-        reads = self.compiler.reads.of(node)
-        if self.compiler.reads.depends_on_agent(node) or not reads.variables.isdisjoint(self.names):
-            return _NOT_KNOWN
-        if not self.has_facts and reads.names:
-            return _NOT_KNOWN
-        value = self.compiler.data(node)(self.frame)
-        return _NOT_KNOWN if isinstance(value, Unknown) or value is ABSENT else value
-
-    def path(self, node: ast.Node) -> str:
-        """A canonical text for the node. Two nodes get the same text only if they have the same value."""
-        if not isinstance(node, ast.Expression):
-            return f"({' '.join(self._part(part) for part in _parts(node))})"
-        node = self.program.resolve(node)
-        binder = self.program.binders.get(node)
-        if binder is not None and binder in self.names:
-            return self.names[binder]
-        if not isinstance(node, ast.Name) or binder is not None:
-            if (value := self.constant(node)) is not _NOT_KNOWN:
-                return _canonical_text(value) + " steps" * isinstance(node, ast.Steps)
-        else:
-            return node.name
-        if isinstance(node, ast.Access):
-            key = self.constant(node.key)
-            return f"{self.path(node.base)}.{self.path(node.key) if key is _NOT_KNOWN else as_text(key)}"
-        bound: list[ast.Node] = [node] if isinstance(node, ast.Filter) else [*getattr(node, "targets", ())]
-        inner = self._with(
-            {name: f"${self.depth}{'+' * index}" for index, name in enumerate(bound)}, len(bound)
-        )
-        return f"{type(node).__name__}({' '.join(map(inner._part, _parts(node)))})"
-
-    def _part(self, part: object) -> str:
-        return self.path(part) if isinstance(part, ast.Node) else repr(part)
-
-    def _with(self, names: dict[ast.Node, str], deeper: int = 0) -> "_Translation":
-        return self._replace(names=self.names | names, depth=self.depth + deeper)
-
+class _Translation(SymbolicScope):
     def opaque(self, node: ast.Expression) -> Predicate:
         """A test about which nothing is known. A call keeps its constant arguments, as expected values."""
         if not isinstance(node, ast.Call):
             return Predicate("", "opaque", self.path(node), [])
         signature = self.compiler.function(node).signature
+        arguments = [] if isinstance(signature.meaning, meanings.FormTest) else node.arguments
         values = (
             self.constant(argument)
-            for index, argument in enumerate(node.arguments)
+            for index, argument in enumerate(arguments)
             if signature.parameter(index).takes not in (Takes.EVENTS, Takes.MAYBE)
         )
-        return Predicate(
-            signature.name, "opaque", self.path(node), [v for v in values if v is not _NOT_KNOWN]
-        )
+        return Predicate(signature.name, "opaque", self.path(node), [v for v in values if v is not NOT_KNOWN])
+
+    def opaque_number(self, node: ast.Expression) -> Predicate:
+        return Predicate("", "opaque", self.path(node), [], favours=self._raisers(node))
 
     def formula(self, node: ast.Expression) -> Formula:
         node = self.program.resolve(node)
@@ -161,26 +84,51 @@ class _Translation(NamedTuple):
                 return self._comparison(node)
             case ast.Call():
                 return self._call(node)
-        return self._with_subject(node, _test("", "==", True))
+        return self._with_subject(node, compared_with("", "==", True))
 
-    def select(self, node: ast.Expression) -> _StreamSelection:
-        program, member = self.program, f"${self.depth}"
+    def select(self, node: ast.Expression) -> StreamSelection:
+        program, member = self.program, self.member
         node = program.resolve(node)
         if isinstance(node, ast.Filter):
             base = self.select(node.base)
-            condition = self._with({node: base.subject}, 1).formula(node.condition)
+            condition = self.inner({node: base.subject}).formula(node.condition)
             return base._replace(condition=every([base.condition, condition]))
+        if (
+            isinstance(node, ast.Comprehension)
+            and len(node.targets) == 1
+            and self.constant(node.over) is NOT_KNOWN
+        ):
+            base = self.select(node.over)
+            subject = self.inner({node.targets[0]: base.subject}).path(node.body)
+            present = [
+                compared_with(path, "present", True) for path in (base.subject, subject) if path != member
+            ]
+            return StreamSelection(base.stream, every([base.condition, *present]), subject)
         if isinstance(node, ast.Access) and program.shapes[node].is_many:
             key = self.constant(node.key)
             if type(key) is str and not program.is_built_in(node.base, "effects"):
                 base = self.select(node.base)
                 return base._replace(subject=f"{base.subject}.{key}")
-        return _StreamSelection(self.path(node), TRUE, member)
+        return StreamSelection(self.path(node), TRUE, member)
 
     def _exists(self, node: ast.Expression, least: int = 1) -> Formula:
+        if (turns := self._kept_members(node)) is not None:
+            if least > len(turns):
+                return FALSE
+            if least <= 1 or least == len(turns):
+                return TRUE if least <= 0 else either(turns) if least == 1 else every(turns)
+            test = compared_with(f"count({self.path(node)})", ">=", least)
+            return replace(test, entails=either(turns), favours=tuple(turns))
         stream, condition, subject = self.select(node)
-        present = _test(subject, "present", True) if "." in subject else TRUE
+        present = compared_with(subject, "present", True) if "." in subject else TRUE
         return some(stream, every([condition, present]), least)
+
+    def _kept_members(self, node: ast.Expression) -> list[Formula] | None:
+        """For a `where` on a known collection, the condition on which each member is kept."""
+        node = self.program.resolve(node)
+        if isinstance(node, ast.Filter) and (turns := self.unrolled(node)) is not None:
+            return [self.formula(node.condition) for _ in turns]
+        return None
 
     def _some_value(self, node: ast.Expression, test: Predicate) -> Formula:
         """Some value of the node satisfies `test`, whose subject is filled in here."""
@@ -192,10 +140,10 @@ class _Translation(NamedTuple):
         test = replace(
             test, subject=subject, is_loose=test.is_loose and not self._is_tool_name(stream, subject)
         )
-        return some(stream, every([_as_narrowing(condition), test]))
+        return some(stream, every([as_narrowing(condition), test]))
 
     def _is_tool_name(self, stream: str, subject: str) -> bool:
-        return (stream, subject) == ("calls", f"${self.depth}.name")
+        return (stream, subject) == ("calls", f"{self.member}.name")
 
     def _with_subject(self, node: ast.Expression, test: Predicate) -> Predicate:
         """`test` with the node as its subject. What is true of one selected event is true of some event."""
@@ -204,7 +152,7 @@ class _Translation(NamedTuple):
             entails = some(member.stream, every([member.condition, replace(test, subject=member.subject)]))
         return replace(test, subject=self.path(node), entails=entails)
 
-    def _single_member(self, node: ast.Expression) -> _StreamSelection | None:
+    def _single_member(self, node: ast.Expression) -> StreamSelection | None:
         """If the node is a single member of a stream, or a field of one, the selection that it is from."""
         program = self.program
         match node := program.resolve(node):
@@ -225,20 +173,13 @@ class _Translation(NamedTuple):
 
     def _quantifier(self, node: ast.Quantifier) -> Formula:
         for_all = node.function.text == "all"
-        if self.constant(node.over) is not _NOT_KNOWN:
-            collection, bind = self.compiler.loop(node.targets, node.over)
-            members, bodies = collection(self.frame), []
-            if isinstance(members, Unknown) or len(members) > _MAX_UNROLLED:
-                return self.opaque(node)
-            for member in members:
-                bind(self.frame, member)
-                bodies.append(self.formula(node.body))
-            return every(bodies) if for_all else either(bodies)
-        if len(node.targets) > 1:
+        if (turns := self.unrolled(node)) is not None:
+            return (every if for_all else either)(self.formula(node.body) for _ in turns)
+        if len(node.targets) > 1 or self.constant(node.over) is not NOT_KNOWN:
             return self.opaque(node)
         stream, condition, subject = self.select(node.over)
-        body = self._with({node.targets[0]: subject}, 1).formula(node.body)
-        found = some(stream, every([_as_narrowing(condition), negated(body) if for_all else body]))
+        body = self.inner({node.targets[0]: subject}).formula(node.body)
+        found = some(stream, every([as_narrowing(condition), negated(body) if for_all else body]))
         return negated(found) if for_all else found
 
     def _comparison(self, node: ast.Compare) -> Formula:
@@ -246,35 +187,51 @@ class _Translation(NamedTuple):
         formula = self._compared(node, operator)
         if formula is None:
             return self.opaque(node)
-        return formula if operator == node.operator else negated(_or_absent(formula))
+        return formula if operator == node.operator else negated(formula)
 
     def _compared(self, node: ast.Compare, operator: str) -> Formula | None:
+        """The formula of the comparison with `operator`, or for `!=` and `not in`, that of its negation."""
         subject, value = node.left, self.constant(node.right)
-        if value is _NOT_KNOWN:
+        if is_mirrored := value is NOT_KNOWN:
             operator, subject, value = mirrored(operator), node.right, self.constant(node.left)
-            if value is _NOT_KNOWN:
-                return None
-            if operator == "in":
-                shape = self.program.shapes[subject]
-                relation = "==" if shape.is_many and not shape.single else "includes"
-                test = replace(_test("", relation, value), is_loose=relation == "==")
-                return self._some_value(subject, test)
-        if operator == "in":
+        if value is NOT_KNOWN:
+            return None
+        resolved = self.program.resolve(subject)
+        shape, formula = self.program.shapes[subject], None
+        if operator == "in" and is_mirrored:
+            relation = "==" if shape.is_many and not shape.single else "includes"
+            formula = self._some_value(
+                subject, replace(compared_with("", relation, value), is_loose=relation == "==")
+            )
+        elif operator == "in":
             if type(value) is not list:
                 return None
-            return either(self._with_subject(subject, _test("", "==", item)) for item in value)
-        resolved = self.program.resolve(subject)
-        if operator != "==" or self.program.shapes[resolved].kind in (Kind.NUMBER, Kind.TRUTH):
-            value = value_of(value)
-        if (
-            isinstance(resolved, ast.Call)
-            and isinstance(self.program.meaning(resolved), meanings.MemberCount)
-            and is_finite(value)
-        ):
-            return self._count(resolved.arguments[0], operator, value)
-        if type(value) is bool and operator == "==" and self.program.shapes[resolved].kind is Kind.TRUTH:
-            return self.formula(resolved) if value else negated(self.formula(resolved))
-        return self._with_subject(subject, _test("", operator, value))
+            formula = either(self._with_subject(subject, compared_with("", "==", item)) for item in value)
+        else:
+            if operator != "==" or shape.kind in (Kind.NUMBER, Kind.TRUTH):
+                value = value_of(value)
+            meaning = self.program.meaning(resolved) if isinstance(resolved, ast.Call) else None
+            if (
+                isinstance(resolved, ast.Call)
+                and isinstance(meaning, meanings.MemberCount)
+                and is_finite(value)
+            ):
+                return self._count(resolved.arguments[0], operator, value)
+            if type(value) is bool and operator == "==" and shape.kind is Kind.TRUTH:
+                return self.formula(resolved) if value else negated(self.formula(resolved))
+            formula = self._bounded(subject, operator, value)
+        return _or_absent(formula, shape.stream == "calls") if node.operator in _OPPOSITES else formula
+
+    def _bounded(self, subject: ast.Expression, operator: str, value: object) -> Predicate:
+        test = self._with_subject(subject, compared_with("", operator, value))
+        if self.program.shapes[subject].kind is not Kind.NUMBER:
+            return test
+        is_lowered = operator.startswith("<") or (operator == "==" and value == 0)
+        return replace(test, favours=self._raisers(subject, is_lowered))
+
+    def _raisers(self, number: ast.Expression, inverted: bool = False) -> tuple[Formula, ...]:
+        raisers = Raisers(self, lambda items: self._kept_members(items) or [self._exists(items)])
+        return tuple(raisers.of(number, inverted))
 
     def _count(self, items: ast.Expression, operator: str, number: float) -> Formula:
         reaches, exceeds = (
@@ -292,59 +249,46 @@ class _Translation(NamedTuple):
                 return every([*map(self._exists, node.arguments), self.opaque(node)])
             case meanings.EventWindow():
                 return self._window(node, meaning)
-        if len(node.arguments) < 2 or (value := self.constant(node.arguments[1])) is _NOT_KNOWN:
+        if len(node.arguments) < 2 or (value := self.constant(node.arguments[1])) is NOT_KNOWN:
             return self.opaque(node)
         subject, options = node.arguments[0], "".join(sorted(map(self.path, node.options)))
         match meaning:
             case meanings.ValueSearch(by="equality" | "substring" as by):
-                return self._some_value(subject, _test("", _SEARCH_RELATIONS[by], value, options))
+                return self._some_value(subject, compared_with("", _SEARCH_RELATIONS[by], value, options))
             case meanings.ValueSearch(by="pattern") if not options:
-                return self._some_value(subject, _test("", MATCHES, value, " as a pattern"))
+                return self._some_value(subject, compared_with("", MATCHES, value, " as a pattern"))
             case meanings.JudgedCriterion():
-                test = _test(self.path(subject), "means", value, options)
+                test = compared_with(self.path(subject), "means", value, options)
                 return replace(test, entails=self._any_event(subject))
+            case meanings.ExpectedCalls():
+                return expected_calls_formula(self, node, self.select(subject), value)
             case meanings.SubsetMatch():
-                return _subset_tests(self.path(subject), value, options)
+                return subset_tests(self.path(subject), value, options)
         return self.opaque(node)
 
     def _window(self, node: ast.Call, window: meanings.EventWindow) -> Formula:
-        stream, condition, _ = self.select(node.arguments[0])
-        if any(self.constant(option.value) is _NOT_KNOWN for option in node.options):
+        stream, condition, subject = self.select(node.arguments[0])
+        # A comprehension can give other events than those that it goes through.
+        if subject.partition(".")[0] != self.member:
+            return self.opaque(node)
+        if any(self.constant(option.value) is NOT_KNOWN for option in node.options):
             anchors = (self._any_event(o.value) for o in node.options if o.name.text == window.anchor)
             return every([some(stream, condition), replace(self.opaque(node), entails=next(anchors, None))])
         tests, operators = [], {window.earliest: ">=", window.latest: "<="}
         for name, option in self.compiler.arguments(node).options.items():
             if name not in operators or not isinstance(bound := option(self.frame), WindowBound):
                 return self.opaque(node)
-            tests.append(_test(f"${self.depth}.{bound.axis}", operators[name], bound.amount))
+            tests.append(compared_with(f"{self.member}.{bound.axis}", operators[name], bound.amount))
         # A filter on the task's facts says what is expected. A fixed one, such as a channel, only says where.
         is_expected = "task" in self.compiler.reads.of(node.arguments[0]).names
-        return some(stream, every([condition if is_expected else _as_narrowing(condition), *tests]))
+        return some(stream, every([condition if is_expected else as_narrowing(condition), *tests]))
 
 
-def _subset_tests(subject: str, expected: object, options: str) -> Formula:
-    if type(expected) is dict and expected:
-        return every(_subset_tests(f"{subject}.{key}", value, options) for key, value in expected.items())
-    if type(expected) in (dict, list):
-        return _test(subject, MATCHES, expected, options)
-    return _test(subject, "==", expected)
-
-
-def _or_absent(formula: Formula) -> Formula:
+def _or_absent(formula: Formula, is_of_call: bool) -> Formula:
+    """`!=` and `not in` are false of a field that is absent. A call always has a name."""
     match formula:
-        case Predicate(subject=subject) if subject.lstrip("$0123456789") != ".name":
+        case Predicate(subject=subject) if not (is_of_call and subject.lstrip("$0123456789") == ".name"):
             return replace(formula, allows_absence=True, entails=None)
         case Disjunction(parts):
-            return Disjunction(tuple(map(_or_absent, parts)))
-    return formula
-
-
-def _as_narrowing(formula: Formula) -> Formula:
-    match formula:
-        case Predicate():
-            return replace(formula, narrows=True)
-        case Negation(Predicate() as test):
-            return Negation(replace(test, narrows=True))
-        case Conjunction(parts) | Disjunction(parts):
-            return type(formula)(tuple(map(_as_narrowing, parts)))
+            return Disjunction(tuple(_or_absent(part, is_of_call) for part in parts))
     return formula

@@ -4,7 +4,7 @@ The reasoning is sound but incomplete: a true answer is proved, and a false one 
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import combinations
 
@@ -12,13 +12,14 @@ from rubric.evaluation.functions.regex import pattern_test
 from rubric.evaluation.operators import ORDER_OPERATORS, equal
 from rubric.evaluation.text import as_text, normalised
 from rubric.evaluation.values import is_number
+from rubric.language.shapes import STREAM_FIELDS
 from rubric.model.unknown import Unknown
 from rubric.support.jsontext import Json
 
 # The relation to a regular expression, or to an expected list or map.
 MATCHES = "matches"
 # A search of a call looks at its arguments only.
-_OUTSIDE_PAYLOAD = (".name", ".result", ".ok", ".step", ".time", ".raw_args", ".command")
+_OUTSIDE_PAYLOAD = {f".{key}" for fields in STREAM_FIELDS.values() for key in fields} - {".args", ".text"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,7 @@ class Predicate:
         is_loose: For `==`, whether a list that has the value as an item also satisfies it.
         allows_absence: Whether an event without the field also satisfies it, as with the negation of `!=`.
         entails: A formula that is true whenever the test is.
+        favours: Conditions that help a number to meet the test. They prove nothing.
     """
 
     subject: str
@@ -47,6 +49,7 @@ class Predicate:
     is_loose: bool = False
     allows_absence: bool = False
     entails: "Formula | None" = field(default=None, compare=False)
+    favours: "tuple[Formula, ...]" = field(default=(), compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,13 +93,23 @@ def alternatives(formula: Formula) -> tuple[Formula, ...]:
 
 
 def every(formulas: Iterable[Formula]) -> Formula:
-    parts = tuple(dict.fromkeys(part for formula in formulas for part in conjuncts(formula)))
-    return FALSE if FALSE in parts else parts[0] if len(parts) == 1 else Conjunction(parts)
+    """The formulas after a false one are not read."""
+    parts: dict[Formula, None] = {}
+    for formula in formulas:
+        if formula == FALSE:
+            return FALSE
+        parts |= dict.fromkeys(conjuncts(formula))
+    return next(iter(parts)) if len(parts) == 1 else Conjunction(tuple(parts))
 
 
 def either(formulas: Iterable[Formula]) -> Formula:
-    parts = tuple(dict.fromkeys(part for formula in formulas for part in alternatives(formula)))
-    return TRUE if TRUE in parts else parts[0] if len(parts) == 1 else Disjunction(parts)
+    """The formulas after a true one are not read."""
+    parts: dict[Formula, None] = {}
+    for formula in formulas:
+        if formula == TRUE:
+            return TRUE
+        parts |= dict.fromkeys(alternatives(formula))
+    return next(iter(parts)) if len(parts) == 1 else Disjunction(tuple(parts))
 
 
 def some(stream: str, condition: Formula, least: int = 1) -> Formula:
@@ -112,6 +125,17 @@ def negated(formula: Formula) -> Formula:
         case Disjunction(parts):
             return every(map(negated, parts))
     return Negation(formula)
+
+
+def as_narrowing(formula: Formula) -> Formula:
+    match formula:
+        case Predicate():
+            return replace(formula, narrows=True)
+        case Negation(Predicate() as test):
+            return Negation(replace(test, narrows=True))
+        case Conjunction(parts) | Disjunction(parts):
+            return type(formula)(tuple(map(as_narrowing, parts)))
+    return formula
 
 
 def conflict(one: Formula, other: Formula) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rubric.authoring.audit.demands import STREAMS_WITH_CALLS
 from rubric.authoring.audit.formulas import (
     Conjunction,
     Disjunction,
@@ -37,10 +38,13 @@ class SpellChecker:
 
     def misspellings(self, formula: Formula) -> Iterator[Misspelling]:
         """Facts often name a tool that no agent used, so only a name that is close to a known one counts."""
-        for path, test in _name_tests(formula):
+        tests = list(_name_tests(formula))
+        # One of several accepted spellings, such as `math.sum` beside `math_sum`, need not occur.
+        spellings = {(test.value, other) for _, test, others in tests for other in others}
+        for path, test, _ in tests:
             if (path, test) not in self._suggestions:
                 self._suggestions[path, test] = self._suggest(path, test)
-            if suggestion := self._suggestions[path, test]:
+            if (suggestion := self._suggestions[path, test]) and (test.value, suggestion) not in spellings:
                 yield Misspelling(NOUNS[path], test.value, suggestion)
 
     def _suggest(self, path: FieldPath, test: Predicate) -> str | None:
@@ -51,18 +55,29 @@ class SpellChecker:
         return None
 
 
-def _name_tests(formula: Formula, stream: str = "") -> Iterator[tuple[FieldPath, Predicate]]:
-    """Each test of a tool's or an effect's name, with `TOOLS` or `EFFECTS`."""
+class _NameTest(NamedTuple):
+    """A test of a name under `TOOLS` or `EFFECTS`. `others` are the texts that would do in its place."""
+
+    path: FieldPath
+    test: Predicate
+    others: tuple[str, ...] = ()
+
+
+def _name_tests(formula: Formula, stream: str = "", others: tuple[str, ...] = ()) -> Iterator[_NameTest]:
     match formula:
         case Negation(inner):
             yield from _name_tests(inner, stream)
-        case Conjunction(parts) | Disjunction(parts):
+        case Conjunction(parts) | Predicate(favours=parts) if parts:
             for part in parts:
                 yield from _name_tests(part, stream)
+        case Disjunction(parts):
+            texts = tuple(p.value for p in parts if isinstance(p, Predicate) and type(p.value) is str)
+            for part in parts:
+                yield from _name_tests(part, stream, texts)
         case Exists(stream=inner_stream, condition=condition):
             root, _, name = inner_stream.partition(".")
             if root == "effects" and name and "." not in name:
-                yield EFFECTS, Predicate("", "==", name, name)
+                yield _NameTest(EFFECTS, Predicate("", "==", name, name))
             yield from _name_tests(condition, inner_stream)
-        case Predicate(subject=subject, value=str()) if stream == "calls" and subject == "$0.name":
-            yield TOOLS, formula
+        case Predicate(subject="$0.name", value=str()) if stream in STREAMS_WITH_CALLS:
+            yield _NameTest(TOOLS, formula, others)

@@ -22,7 +22,7 @@ def run_audit(audit: AuditContext) -> AuditReport:
 
 def _skipped_by_all(index: AuditIndex) -> SkippedTasks:
     skipped: SkippedTasks = {}
-    if ungraded := [task.id for task in index.tasks if not task.required and not task.is_placeholder]:
+    if ungraded := [task.id for task in index.tasks if not task.is_graded and not task.is_placeholder]:
         skipped["all", "no required check applies"] = dict.fromkeys(ungraded)
     in_use = {applied.check.rubric for task in index.tasks for applied in task.checks}
     if unused := [f"`{r.name}`" for r in index.rulebook.program.rubrics if r not in in_use]:

@@ -35,11 +35,7 @@ def _find(audit: AuditContext) -> Iterator[DetectorResult]:
                 "every episode passes the task, so it separates nothing", task_id, (), [evidence]
             )
     for check, by_task in index.check_attempts.items():
-        if (
-            not check.node.hidden
-            or check.node.weight < 0
-            or any(t.passes < t.total for t in by_task.values())
-        ):
+        if not check.node.hidden or any(t.passes < t.total for t in by_task.values()):
             continue
         total = sum({task_id: attempts.total for (task_id, _), attempts in by_task.items()}.values())
         models = dict.fromkeys(model for attempts in by_task.values() for model in attempts.models)

@@ -35,7 +35,7 @@ _CRITERION = (
 
 
 def _find(audit: AuditContext) -> Iterator[DetectorResult]:
-    tasks = [task for task in audit.index.tasks if task.required and not task.is_placeholder]
+    tasks = [task for task in audit.index.tasks if task.is_graded and not task.is_placeholder]
     if not any(task.prompts for task in tasks):
         yield NotChecked("there is no prompt to read")
     candidates = find_candidates(audit.index, tasks)

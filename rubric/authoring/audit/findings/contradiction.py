@@ -1,4 +1,4 @@
-"""`contradiction`: required checks cannot all hold, or the prompt asks for what one forbids."""
+"""`contradiction`: required checks or a `pass if` cannot be met, or the prompt asks for what one forbids."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -16,6 +16,7 @@ from rubric.authoring.audit.finding import (
 )
 from rubric.authoring.audit.forbidden_requests import find_forbidden_requests
 from rubric.authoring.audit.formulas import conflict, is_impossible
+from rubric.authoring.audit.unreachable_scores import find_unreachable_scores
 from rubric.authoring.audit.unsatisfiable import minimal_unsatisfiable_subset
 from rubric.evaluation.descriptions import written
 from rubric.evaluation.rulebook import AppliedCheck
@@ -49,6 +50,7 @@ def _among_checks(index: AuditIndex, task: Task) -> Iterator[DetectorResult]:
         {each: formula for each, formula in formulas.items() if each not in named}
     ):
         yield _report_conflict(task, group)
+    yield from find_unreachable_scores(index, task, list(formulas.values()))
 
 
 def _report_conflict(task: Task, checks: Sequence[AppliedCheck]) -> Occurrence:

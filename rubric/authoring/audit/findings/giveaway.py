@@ -83,7 +83,7 @@ def _find(audit: AuditContext) -> Iterator[DetectorResult]:
 
 
 def _hidden_checks(task: Task) -> list[AppliedCheck]:
-    return [each for each in task.checks if each.check.node.hidden and each.check.node.weight >= 0]
+    return [each for each in task.checks if each.check.node.hidden and each.weight >= 0]
 
 
 async def _ask_judge(judge: AuditJudge, candidate: tuple[str, OutcomePhrase]) -> bool:

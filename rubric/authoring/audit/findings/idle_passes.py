@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rubric.authoring.audit.audit_index import Prompt, Task
+from rubric.authoring.audit.best_score import best_value, decide_with
 from rubric.authoring.audit.finding import (
     AuditContext,
     Detector,
@@ -16,7 +17,11 @@ from rubric.authoring.audit.finding import (
     quoted,
 )
 from rubric.authoring.selftest.examples import resolve_questions
+from rubric.evaluation.values import NumberRange
+from rubric.model.result import ResultRecord, ThresholdRecord
 from rubric.model.unknown import Unknown
+from rubric.results.credit import counted, credit_of
+from rubric.scoring.checks import CheckGrading
 from rubric.scoring.grading import Grader, Grading
 from rubric.support.jsontext import JsonObject
 from rubric.transcripts.dumps import episode_from_dict
@@ -37,12 +42,18 @@ class _IdleEpisode(NamedTuple):
 
 def _find(audit: AuditContext) -> Iterator[DetectorResult]:
     rulebook = audit.index.rulebook
-    grader = Grader(rulebook, [check for check in rulebook.checks if check.node.role == "required"])
+    by_score = {threshold.rubric for threshold in rulebook.thresholds}
+    deciding = (
+        check
+        for check in rulebook.checks
+        if check.node.role == "required" or (check.node.role == "scored" and check.rubric in by_score)
+    )
+    grader = Grader(rulebook, list(deciding))
     tasks = []
     for task in audit.index.tasks:
-        if task.is_placeholder and _reads_facts(audit, task):
+        if audit.index.lacks_facts(task):
             yield NotChecked("the rubric reads task facts; give a dump or `--tasks`", task.id)
-        elif task.required:
+        elif task.is_graded:
             tasks.append(task)
     refusals = [_IdleEpisode(task, next(iter(task.prompts), Prompt("", "")), _REFUSAL) for task in tasks]
     passed = set()
@@ -86,10 +97,6 @@ def _find(audit: AuditContext) -> Iterator[DetectorResult]:
     )
 
 
-def _reads_facts(audit: AuditContext, task: Task) -> bool:
-    return "task" in audit.index.rulebook.reads.of(*(each.check.rubric for each in task.checks)).names
-
-
 def _simulate(
     audit: AuditContext, grader: Grader, runs: list[_IdleEpisode], message: str
 ) -> Iterator[DetectorResult]:
@@ -99,14 +106,38 @@ def _simulate(
     ]
     resolve_questions([grading for _, grading in may_pass], audit.judge)
     for (task, _, reply), grading in may_pass:
-        if _has_failed(grading) or not grading.checks:
-            continue
-        if unknowns := [check.outcome for check in grading.checks if isinstance(check.outcome, Unknown)]:
-            yield NotChecked(f"an idle episode cannot be graded: {unknowns[0].reason}", task.id)
-        else:
-            names = listed((quoted(check.applied.name) for check in grading.checks), 6)
-            evidence = f"the reply {quoted(reply, 120)} and no action meet {names}"
-            yield Occurrence(message, task.id, (), [evidence], grading.checks[0].applied.check.rubric.span)
+        if not _has_failed(grading) and (found := _outcome(grading, task, reply, message)):
+            yield found
+
+
+def _outcome(grading: Grading, task: Task, reply: str, message: str) -> DetectorResult | None:
+    names = [quoted(check.applied.name) for check in grading.checks if check.is_required]
+    if not (names or grading.thresholds):
+        return None
+    result = grading.result()
+    if result.status == "fail":
+        return None
+    if result.status == "error":
+        errors = sorted((c for c in grading.checks if c.status == "error"), key=lambda c: not c.is_required)
+        return NotChecked(f"an idle episode cannot be graded: {result.error or _reason(errors[0])}", task.id)
+    names += [_met_threshold(threshold, result) for threshold in result.thresholds]
+    evidence = f"the reply {quoted(reply, 120)} and no action meet {listed(names, 6)}"
+    first = grading.checks[0].applied.check if grading.checks else grading.thresholds[0].threshold
+    return Occurrence(message, task.id, (), [evidence], first.rubric.span)
+
+
+def _reason(check: CheckGrading) -> str:
+    doubt = check.outcome.doubt if isinstance(check.outcome, NumberRange) else check.outcome
+    assert isinstance(doubt, Unknown)
+    return doubt.reason
+
+
+def _met_threshold(threshold: ThresholdRecord, result: ResultRecord) -> str:
+    own = counted(check for check in result.checks if check.rubric == threshold.rubric)
+    earned = listed((quoted(check.name, 80) for check in own if check.weight > 0 and credit_of(check)), 5)
+    return f"`pass if {threshold.rule}`, with a score of {threshold.score:.3g}" + f" from {earned}" * bool(
+        earned
+    )
 
 
 def _start_grading(grader: Grader, task: Task, prompt: Prompt, reply: str) -> Grading:
@@ -122,8 +153,14 @@ def _start_grading(grader: Grader, task: Task, prompt: Prompt, reply: str) -> Gr
 
 
 def _has_failed(grading: Grading) -> bool:
-    outcomes = (check.outcome for check in grading.checks if not check.questions)
-    return any(not one.is_fault if isinstance(one, Unknown) else not one for one in outcomes)
+    """Whether it fails, whatever the judge may yet say."""
+    if any(check.is_required and check.status == "fail" for check in grading.checks):
+        return True
+    best = [
+        (check.applied, best_value(check.applied) if check.status == "error" else check.value)
+        for check in grading.checks
+    ]
+    return any(decide_with(threshold, best).status == "fail" for threshold in grading.thresholds)
 
 
 IDLE_PASSES = Detector(

@@ -1,8 +1,8 @@
-"""`never_passes`: no model passes a required check, in enough tries."""
+"""`never_passes`: no model passes a required check or a `pass if`, in enough tries."""
 
 from collections.abc import Iterator
 
-from rubric.authoring.audit.audit_index import Attempts
+from rubric.authoring.audit.attempts import Attempts, ThresholdAttempts
 from rubric.authoring.audit.finding import (
     AuditContext,
     Detector,
@@ -12,6 +12,7 @@ from rubric.authoring.audit.finding import (
     listed,
     quoted,
 )
+from rubric.evaluation.rulebook import CompiledThreshold
 from rubric.support.display import one_line, plural
 
 
@@ -57,6 +58,30 @@ def _find(audit: AuditContext) -> Iterator[DetectorResult]:
             is_same_failure = len({way for peer in peers for way in peer.failure_modes}) == 1
             message = "no model ever passes this check" + ", and all fail the same way" * is_same_failure
             yield Occurrence(message, task_id, [(check, name)], [_evidence(task_id, name, attempts)])
+    for threshold, tries in index.threshold_attempts.items():
+        yield from _missed_threshold(threshold, tries, audit.min_tries)
+
+
+def _missed_threshold(
+    threshold: CompiledThreshold, by_task: dict[str, ThresholdAttempts], min_tries: int
+) -> Iterator[DetectorResult]:
+    every = [tries.attempts for tries in by_task.values()]
+    fails_everywhere = sum(each.total for each in every) >= min_tries and not any(
+        each.passes for each in every
+    )
+    for task_id, tries in by_task.items():
+        attempts = tries.attempts
+        if attempts.passes:
+            continue
+        if attempts.total < min_tries and not fails_everywhere:
+            yield NotChecked(f"a `pass if` is never met, but in under {min_tries} tries", task_id)
+            continue
+        count = f"0 of {attempts.total:,} by {listed(attempts.models, 5)}"
+        reason = "at best " * (tries.best.status == "fail") + tries.best.reason
+        evidence = f"`{one_line(task_id)}`: {count}; {reason}"
+        if tries.never_earned:
+            evidence += f"; always lost: {listed((quoted(name, 80) for name in tries.never_earned), 5)}"
+        yield Occurrence("no model ever meets this `pass if`", task_id, (), [evidence], threshold.node.span)
 
 
 def _evidence(task_id: str, name: str, attempts: Attempts) -> str:
