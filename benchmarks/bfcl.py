@@ -10,6 +10,7 @@ import argparse
 import json
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from pathlib import Path
 
@@ -37,9 +38,13 @@ def rows(results):
 
 
 def graded(results, answers):
-    command = [*RUBRIC, "score", ROOT / "corpora/bfcl", "-", "--tasks", answers, "--out", "-"]
-    dump = "".join(json.dumps(row) + "\n" for row in rows(results)).encode()
-    done = subprocess.run(command, input=dump, capture_output=True, check=False)
+    with tempfile.TemporaryDirectory() as scratch:
+        # The folder's name is the model's.
+        dump = Path(scratch, results.name, "all_result.json")
+        dump.parent.mkdir()
+        dump.write_text("".join(json.dumps(row) + "\n" for row in rows(results)))
+        command = [*RUBRIC, "score", ROOT / "corpora/bfcl", dump, "--tasks", answers, "--out", "-"]
+        done = subprocess.run(command, capture_output=True, check=False)
     if done.returncode not in (0, 3):
         sys.exit(done.stderr.decode())
     return [json.loads(line) for line in done.stdout.splitlines()]

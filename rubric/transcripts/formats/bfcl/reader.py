@@ -101,6 +101,8 @@ def _convert(row: JsonObject, context: FileContext) -> NativeRow:
     messages = list(_unlogged(result))
     if messages and (reasoning := row.get("reasoning_content")):
         messages[0].setdefault("reasoning", []).insert(0, reasoning)
+    if isinstance(result, str):
+        native["state"] = {"response": result}
     return native | {"stop_reason": "finished", "messages": messages, "unrecorded": ["user", "system"]}
 
 
