@@ -40,6 +40,10 @@ class SelectsMember(Meaning, frozen=True):
     """
 
 
+class Pairs(Meaning, frozen=True):
+    """Returns lists that each hold one member of every positional argument, in their order."""
+
+
 class ValueSearch(Meaning, frozen=True):
     """True if and only if a scalar at any depth of the first argument matches the second argument.
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from rubric.language import syntax as ast
 from rubric.language.field_paths import ANY_NAME, FieldPath
-from rubric.language.meanings import SelectsMember
+from rubric.language.meanings import Pairs, SelectsMember
 from rubric.language.program import Program, Variable
 from rubric.language.shapes import ANY, BUILT_IN, PRE_RUN_KEYS, Kind
 
@@ -131,10 +131,16 @@ class ReadAnalysis:
         return collections
 
     @cached_property
-    def _map_variables(self) -> set[ast.Node]:
-        """The variables of each `for a, b in XS`."""
-        loops = (node for node in self._program.nodes() if isinstance(node, ast.Iteration))
-        return {target for loop in loops if len(loop.targets) > 1 for target in loop.targets}
+    def _paired_variables(self) -> dict[ast.Node, ast.Expression | None]:
+        """The variables of each `for a, b in XS`, with the list that each is an item of, if that is known."""
+        variables: dict[ast.Node, ast.Expression | None] = {}
+        for loop in self._program.nodes():
+            if isinstance(loop, ast.Iteration) and len(loop.targets) > 1:
+                variables |= dict.fromkeys(loop.targets)
+                over = self._program.resolve(loop.over)
+                if isinstance(over, ast.Call) and isinstance(self._program.meaning(over), Pairs):
+                    variables |= zip(loop.targets, over.arguments, strict=False)
+        return variables
 
     def _find_reads(self, node: ast.Node) -> Reads:
         if isinstance(node, ast.Name | ast.Current):
@@ -187,9 +193,9 @@ class ReadAnalysis:
         return isinstance(self._program.resolve(node), ast.ListOf | ast.Sum)
 
     def _collection_of(self, node: ast.Expression) -> ast.Expression | None:
-        """The collection that a name is a whole item of, so not a key, a map's value or half of a pair."""
+        """The collection that a name is a whole item of, so not a key or a value of a map."""
         binder = self._program.binders.get(node)
-        return self._collections.get(binder) if binder and binder not in self._map_variables else None
+        return self._paired_variables.get(binder, self._collections.get(binder)) if binder else None
 
     def _find_origins(self, node: ast.Expression) -> tuple[FieldPath, ...]:
         program = self._program

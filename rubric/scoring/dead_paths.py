@@ -66,12 +66,13 @@ class DeadPathFinder:
         self._always_watched = always_watched
         mentions = Mentions(rulebook.program)
         self._in_check = {check: mentions.within(check.node.expression) for check in rulebook.checks}
-        # The names in the header of a `for` or an `if` are reported on the first check inside it.
+        # A header's names are reported on the first check under it; for `pass if`, on its rubric's first.
         self._in_header: dict[ast.Check, list[Mention]] = {}
-        for node in (inner for rubric in rulebook.program.rubrics for inner in ast.walk(rubric)):
-            if isinstance(node, ast.Loop | ast.Branch):
-                named = mentions.within(node.over if isinstance(node, ast.Loop) else node.condition)
-                if check := next((c for c in ast.walk(node) if isinstance(c, ast.Check)), None):
+        for rubric in rulebook.program.rubrics:
+            for node in ast.walk(rubric):
+                named = [mention for part in _header_of(node) for mention in mentions.within(part)]
+                inside = ast.walk(rubric if isinstance(node, ast.PassIf) else node)
+                if named and (check := next((c for c in inside if isinstance(c, ast.Check)), None)):
                     self._in_header.setdefault(check, []).extend(named)
         self._missing = [m for group in (*self._in_check.values(), *self._in_header.values()) for m in group]
         self._narrow()
@@ -105,6 +106,16 @@ class DeadPathFinder:
         """What `find` gives and no waiver covers: one line a place, however many checks read it."""
         paths = (path for path in self.find(summary, applied) if not _is_waived(path.check))
         return list(dict.fromkeys(f"{path.span.at}: {path.message}" for path in paths))
+
+
+def _header_of(node: ast.Node) -> list[ast.Expression]:
+    """The expressions that decide whether checks apply, and what they count for."""
+    match node:
+        case ast.Loop(over=part) | ast.Branch(condition=part) | ast.PassIf(threshold=part):
+            return [part]
+        case ast.Check(weight=weight, bucket=bucket):
+            return [part for part in (weight, bucket) if isinstance(part, ast.Expression)]
+    return []
 
 
 def _is_waived(check: CompiledCheck) -> bool:

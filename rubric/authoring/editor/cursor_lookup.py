@@ -1,6 +1,6 @@
 """Finds the syntax nodes at the cursor, the names in scope there, and the path that an expression reads."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -101,28 +101,10 @@ class Origin(NamedTuple):
 def origin_of(node: ast.Expression, program: Program) -> Origin | None:
     """None unless the value comes from exactly one path."""
     reads = ReadAnalysis(program)
-    paths = [path for copy in _with_copies(node, program) for path in _paths(copy, program, reads)]
+    paths = [path for copy in _with_copies(node, program) for path in reads.origins(copy)]
     if len(written := set(map(_as_written, paths))) != 1:
         return None
     return Origin(written.pop(), frozenset(path[1] for path in paths if path[0] == "calls") - {ANY_NAME})
-
-
-def _paths(node: ast.Expression, program: Program, reads: ReadAnalysis) -> Sequence[FieldPath]:
-    """Its origins, also through `for a, b in zip(A, B)`."""
-    if paths := reads.origins(node):
-        return paths
-    node = program.resolve(node)
-    if isinstance(node, ast.Access) and (key := ast.constant_key(node)):
-        return [(*path, key) for path in _paths(node.base, program, reads)]
-    variable = program.binders.get(node)
-    for loop in program.nodes() if isinstance(variable, ast.Word) else ():
-        if isinstance(loop, ast.Iteration) and variable in loop.targets:
-            match program.resolve(loop.over):
-                case ast.Call(function=ast.Word(text="zip"), arguments=lists) if len(lists) == len(
-                    loop.targets
-                ):
-                    return reads.origins(lists[loop.targets.index(variable)])
-    return ()
 
 
 def _as_written(path: FieldPath) -> str:

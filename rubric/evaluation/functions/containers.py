@@ -8,6 +8,7 @@ from rubric.evaluation.operators import equal
 from rubric.evaluation.python_values import nested_unknown
 from rubric.evaluation.sizes import TOO_LARGE, SizeCounter
 from rubric.evaluation.values import ABSENT, TYPE_MISMATCH, Member, Members, as_list, kind_of, scalars
+from rubric.language.meanings import Pairs
 from rubric.language.shapes import Kind, Shape
 from rubric.language.signatures import Parameter, Signature, Takes, one, several
 from rubric.model.unknown import Unknown
@@ -119,6 +120,7 @@ CONTAINER_FUNCTIONS = (
             "The items of two lists in pairs, for `for a, b in zip(…)`. Unequal lengths are a fault.",
             (Parameter("left", Takes.COLLECTION), Parameter("right", Takes.COLLECTION)),
             returns=_pairs_shape,
+            meaning=Pairs(),
         ),
         paired,
     ),
