@@ -9,7 +9,7 @@ from typer import Argument, Option
 from rubric.commands import judge_flags as flags
 from rubric.commands.dump_flags import with_dump_flags
 from rubric.commands.rubric_flags import Rubrics
-from rubric.commands.score import Address, Engine, FailUnder, Limit
+from rubric.commands.score import Address, Engine, FailUnder, FailUnderCheck, FailUnderScore, Limit
 from rubric.judging.options import JudgeOptions
 from rubric.support.errors import RubricError
 from rubric.transcripts.options import ReadOptions
@@ -51,6 +51,8 @@ def run(
     skip_failed: SkipFailed = False,
     watch: Watch = False,
     fail_under: FailUnder = None,
+    fail_under_score: FailUnderScore = None,
+    fail_under_check: FailUnderCheck = None,
     junit: Junit = None,
     as_json: Json = False,
 ) -> None:
@@ -75,6 +77,8 @@ def run(
         only=tuple(only or ()),
         limit=limit,
         fail_under=fail_under,
+        fail_under_score=fail_under_score,
+        fail_under_checks=tuple(fail_under_check or ()),
         as_json=as_json,
     )
     if dry_run:

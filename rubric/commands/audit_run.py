@@ -31,7 +31,7 @@ def audit(options: ScoreOptions, min_tries: int) -> int:
         is_new_file = judging.tops_up and judging.replay is not None and not has_content(judging.replay)
         judge = AuditJudge(session, replace(judging, replay=None) if is_new_file else judging)
         # Most findings need no judge, so the default one may be absent, unless the grades are asked for too.
-        needs_grades = options.out or options.fail_under is not None
+        needs_grades = options.out or options.gates()
         grading_judge = session if needs_grades else judge
         run = _grade(options, job, engine, grading_judge, stack) if options.dumps else None
         job.add_tasks_not_run(has_dumps=bool(options.dumps))
@@ -58,6 +58,8 @@ def _check_usage(options: ScoreOptions) -> None:
     for flag, value in (
         ("--out", options.out),
         ("--fail-under", options.fail_under),
+        ("--fail-under-score", options.fail_under_score),
+        ("--fail-under-check", options.fail_under_checks or None),
         ("--only", options.only or None),
     ):
         if value is not None and not options.dumps:

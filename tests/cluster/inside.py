@@ -17,7 +17,7 @@ from rubric.judging.voter_factory import build_voter
 from tests.cluster.nodes import eventually, install, processes, two_nodes
 from tests.helpers import read_jsonl, write_jsonl
 from tests.judging.batch.provider import post
-from tests.scripted_server import MODEL, ScriptedServer, vote
+from tests.scripted_server import MODEL, Reply, ScriptedServer, vote
 
 PLAIN = """rubric "plain" {
   required "names the order": field_contains(replies.text, task.order)
@@ -25,6 +25,12 @@ PLAIN = """rubric "plain" {
 }"""
 JUDGED = """rubric "judged" {
   required "offers a refund": field_semantic_match(replies.text, "Offers a refund.")
+}"""
+SCORED = """
+let half(x) = x / 2
+rubric "scored" {
+  scored "is clear" weight (half(length(task.password))): field_semantic_score(transcript, "Is clear.")
+  pass if score >= 0.5
 }"""
 # It logs where each episode is graded, and kills the first worker that reaches the one named in a file.
 PLUGIN = """
@@ -212,9 +218,12 @@ def test_caps_and_concurrency_hold_for_the_whole_run(nodes, server, judged, tmp_
 
 
 def test_skipping_and_hiding_are_the_same_there(nodes, server, judged, tmp_path):
-    server.script = lambda request: vote("pass", request.evidence)
+    level = Reply(json.dumps({"reason": "scripted", "quote": "", "level": 2}))
+    server.script = lambda request: level if "Is clear." in request.prompt else vote("pass", request.evidence)
     rules = nodes.private / "skip.rubric"
-    rules.write_text(JUDGED.replace("{", '{ required "plain": field_contains(replies.text, "refund")', 1))
+    rules.write_text(
+        JUDGED.replace("{", '{ required "plain": field_contains(replies.text, "refund")', 1) + SCORED
+    )
     rows = [episode(n) | {"task": {"password": f"A-{n}, case"}} for n in range(6)]
     write_jsonl(nodes.shared / "skip.jsonl", rows)
     arguments = [rules, "skip.jsonl", *judged[2:], "--skip-failed"]
@@ -222,7 +231,7 @@ def test_skipping_and_hiding_are_the_same_there(nodes, server, judged, tmp_path)
     local = nodes.score(rules, "skip.jsonl", "--out=-", "--skip-failed", "--replay", tmp_path / "votes.jsonl")
 
     assert (done.returncode, done.stdout) == (0, local.stdout), done.stderr
-    assert done.stdout.count('"skipped":true') == 2
+    assert done.stdout.count('"skipped":true') == done.stdout.count('"value":0.5') == 4
     assert ", case" not in done.stdout + (tmp_path / "votes.jsonl").read_text()
 
 

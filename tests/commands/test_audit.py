@@ -14,6 +14,19 @@ def test_the_audit_takes_every_flag_of_score():
     assert flags("score") <= flags("audit")
 
 
+def test_a_gate_on_the_score_applies():
+    incident = ROOT / "corpora/incident"
+    done = cli(
+        "audit",
+        incident,
+        incident / "runs.jsonl",
+        "--replay",
+        incident / "votes.jsonl",
+        "--fail-under-score=1",
+    )
+    assert (done.returncode, "mean score" in done.stderr) == (1, True)
+
+
 def test_junit_has_a_failure_for_each_finding(tmp_path):
     findings = json.loads(cli("audit", *BROKEN, "--json", "--junit", tmp_path / "audit.xml").stdout)[
         "findings"

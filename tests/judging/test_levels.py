@@ -1,5 +1,6 @@
 """`field_semantic_score` through the real command, against a scripted server."""
 
+import csv
 import json
 import re
 
@@ -7,7 +8,7 @@ import pytest
 
 from rubric.judging.storage.merging import merge_files
 from rubric.judging.storage.votes_file import read_votes
-from tests.helpers import ROOT, read_jsonl, write_jsonl
+from tests.helpers import ROOT, cli, read_jsonl, write_jsonl
 from tests.judging.batch.provider import Provider
 from tests.judging.helpers import ask, live, question, replay
 from tests.scripted_server import Reply, in_turn, vote
@@ -128,6 +129,28 @@ def test_batches_and_dry_runs_give_what_a_live_run_gives(project):
     for request in project.server.requests:
         schema = request.body["response_format"]["json_schema"]["schema"]
         assert schema["required"][-1] == ("level" if '"level": N' in request.prompt else "verdict")
+
+
+def test_batches_and_labels_decide_a_threshold(project):
+    project.prepare(4, models=PANEL)
+    project.server.script = by_model(2, 2, 2)
+    project.rubric.write_text(f'rubric "r" {{ scored "c": {SCORE} pass if score >= 0.6 }}')
+    project.score()
+    results = project.out.read_bytes()
+    assert [(each["status"], each["score"]) for each in read_jsonl(project.out)] == [("fail", 0.5)] * 4
+    project.forget()
+    Provider(project).run()
+    assert project.out.read_bytes() == results
+    sheet = project.out.with_name("sheet.csv")
+    cli("label", project.out, "--out", sheet)
+    with sheet.open(encoding="utf-8-sig", newline="") as file:
+        rows = [row | {"label": "yes"} for row in csv.DictReader(file)]
+    with sheet.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    project.score("--labels", sheet)
+    assert [(each["status"], each["score"]) for each in read_jsonl(project.out)] == [("pass", 1)] * 4
 
 
 def test_a_range_is_topped_up_and_merged(server, tmp_path):
