@@ -26,7 +26,7 @@ def run(
     from rubric.commands.console import print_stderr, print_stdout
     from rubric.commands.progress import counting_bar
     from rubric.judging.session import open_judge
-    from rubric.reports.calibration import render_calibration
+    from rubric.reports.judge_accuracy import render_calibration
     from rubric.support import jsontext
     from rubric.support.files import refuse_to_overwrite_any
 

@@ -21,6 +21,7 @@ from rubric.evaluation.arithmetic import product
 from rubric.evaluation.call_uses import uses_of
 from rubric.evaluation.closures import calls, conditions, judged_loops, lists, range_index, single_values
 from rubric.evaluation.closures.single_values import CreditClosure
+from rubric.evaluation.criterion_templates import marked_with_template
 from rubric.evaluation.descriptions import written
 from rubric.evaluation.frame import (
     UNBOUND,
@@ -280,6 +281,9 @@ class Compiler:
         values = [self._argument(signature.parameter(i).takes, node) for i, node in enumerate(call.arguments)]
         if signature.asks_judge:
             values[0] = marked_if_mixed(values[0], call.arguments[0], self.program, self.reads)
+            values[1] = marked_with_template(
+                values[1], call.arguments[1], self.program, self.reads, self.data
+            )
         return calls.Arguments(
             values, {o.name.text: self._argument(takes[o.name.text], o.value) for o in call.options}
         )

@@ -77,6 +77,7 @@ def hide_in_judgement(record: JudgementRecord, secrets: Secrets) -> JudgementRec
     return replace(
         record,
         criterion=secrets.hide(record.criterion),
+        template=secrets.hide(record.template),
         levels=list(map(secrets.hide, record.levels)),
         votes=votes,
         evidence=evidence,
@@ -106,6 +107,7 @@ def build_judgement(question: Question, key: str, votes: Sequence[Vote], asked: 
         code, reason = _why_no_verdict(votes, asked)
     record = JudgementRecord(
         criterion=question.criterion,
+        template=question.template,
         question=key,
         levels=list(question.levels),
         verdict=verdict,

@@ -21,6 +21,7 @@ class JudgementRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=T
     """A question and its votes, as a result stores them."""
 
     criterion: str
+    template: Annotated[str, described("The criterion before facts were filled in, if any were.")] = ""
     question: Annotated[str | None, described("The key of this question in a votes file.")] = None
     levels: Annotated[list[str], described("The levels to choose from, lowest first.")] = []
     verdict: Verdict | None = None

@@ -17,6 +17,8 @@ class Question(NamedTuple):
 
     `secrets` are values in the question's text that its episode names as secret elsewhere. The judge is sent
     them, but they are not stored. They are no part of the question's key or of a cache key.
+
+    `template` is the criterion before facts were filled in, if any were. It is no part of those keys either.
     """
 
     criterion: str
@@ -26,3 +28,4 @@ class Question(NamedTuple):
     votes: int | None = None
     secrets: frozenset[str] = frozenset()
     levels: tuple[str, ...] = ()
+    template: str = ""

@@ -4,5 +4,5 @@
 - `terminal.TerminalRenderer`, `markdown.render_markdown`, `csv_output.render_long`, `csv_output.render_wide`
   and `json_output.render_json`: render a document as text
 - `page.writing.write_page`: writes a document as an HTML page
-- `calibration`, `votes`: the text output of `rubric calibrate`, `rubric label` and `rubric votes`
+- `judge_accuracy`, `calibration`, `votes`: the text of `rubric calibrate`, `rubric label` and `rubric votes`
 """

@@ -40,7 +40,7 @@ def _explain(
     return Explanation(
         "judged_fail",
         frame.answers[question].reason,
-        truncate(criterion, 400),
+        truncate(question.criterion, 400),
         describe(values[-1]),
         values[-1],
         values,

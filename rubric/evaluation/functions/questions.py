@@ -7,6 +7,7 @@ reaches the top of the check, scoring asks the question and evaluates again.
 from collections.abc import Sequence
 from typing import TypedDict
 
+from rubric.evaluation.criterion_templates import FilledCriterion
 from rubric.evaluation.frame import Frame
 from rubric.evaluation.functions.passages import context_passages, evidence_passages
 from rubric.evaluation.functions.searching import blank_text_mistakes
@@ -78,7 +79,9 @@ def build_question(
     shown = context_passages(context)
     if isinstance(shown, Unknown):
         return shown
-    return Question(criterion, evidence, shown, quote, None if votes is None else int(votes))
+    template = criterion.template if isinstance(criterion, FilledCriterion) else ""
+    count = None if votes is None else int(votes)
+    return Question(str(criterion), evidence, shown, quote, count, template=template)
 
 
 def _is_valid_count(votes: float) -> bool:

@@ -78,6 +78,7 @@ def _merge(older: VotesRecord, newer: VotesRecord) -> VotesRecord:
     superseded = (valid_votes(older) | valid_votes(newer)) - Counter(votes)
     return replace(
         newer,
+        template=newer.template or older.template,
         verdict=majority(votes, asked, top) or "error",
         level=median_level(votes, asked, top),
         asked=asked,

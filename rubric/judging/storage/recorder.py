@@ -56,6 +56,7 @@ class Recorder:
         assert stored.question is not None
         record = VotesRecord(
             criterion=stored.criterion,
+            template=stored.template,
             question=stored.question,
             levels=tuple(stored.levels),
             verdict=judgement.verdict,
@@ -73,7 +74,10 @@ class Recorder:
                 # Episodes that ask the same question may name different secrets in it.
                 self._questions[key] = before._replace(secrets=before.secrets | question.secrets)
                 known, record = known and self._redacted(known), self._redacted(record)
-            if known is None or known.votes != record.votes:
+            if known and known.template > record.template:
+                # Two templates can give one criterion. Which is kept must not depend on the order of asking.
+                record = replace(record, template=known.template)
+            if known is None or (known.votes, known.template) != (record.votes, record.template):
                 self._records[key, asked] = merge_records([known, record])[key] if known else record
 
     def save(self, coverage: Coverage) -> Path:
@@ -173,6 +177,7 @@ class Recorder:
         return replace(
             record,
             criterion=secrets.hide(record.criterion),
+            template=secrets.hide(record.template),
             levels=tuple(map(secrets.hide, record.levels)),
             votes=tuple(hide_in_vote(vote, secrets) for vote in record.votes),
             superseded=tuple(hide_in_vote(vote, secrets) for vote in record.superseded),

@@ -81,6 +81,7 @@ class VotesRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     """A question has two records if it was asked both with `quote=true` and without."""
 
     criterion: str
+    template: str = ""
     question: str
     """`question_key` of the real text. The text stored here has had credentials removed."""
     levels: tuple[str, ...] = ()
