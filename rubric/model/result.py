@@ -41,6 +41,10 @@ class CheckRecord(msgspec.Struct, kw_only=True, omit_defaults=True):
     semantic: Annotated[bool, described("The expression can ask the judge, whether or not it did.")] = (
         always_written(False)
     )
+    criteria: Annotated[
+        list[str],
+        described("If the judge was asked, the criterion of each judged condition, with no fact filled in."),
+    ] = []
     found: Annotated[list[str], described("Excerpts of the first few events that a pass rests on.")] = []
     expected: str | None = None
     closest: str | None = None

@@ -16,6 +16,7 @@ def hide_in_result(result: ResultRecord, secrets: Secrets) -> None:
         if check.name != check.template:
             check.name = hide(check.name)
         check.expression = check.expression and secrets.hide_values(check.expression)
+        check.criteria = [secrets.hide_values(criterion) for criterion in check.criteria]
         check.reason = hide(check.reason)
         check.expected = check.expected and hide(check.expected)
         check.closest = check.closest and hide(check.closest)

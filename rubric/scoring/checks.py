@@ -17,6 +17,7 @@ from rubric.model.judgement import Judgement
 from rubric.model.question import Question
 from rubric.model.result import CheckRecord, Status
 from rubric.model.unknown import Unknown
+from rubric.scoring.criteria import Criteria
 from rubric.support.rationals import exact
 
 _EMPTY = Unknown("empty_episode", "the episode is empty: it has no call, no reply and no effect")
@@ -107,7 +108,7 @@ class CheckGrading:
             self.outcome = _rounded(outcome)
         self.questions = outcome.pending if type(outcome) is Unknown else ()
 
-    def record(self, explainer: Explainer, fixed: CheckRecord) -> CheckRecord:
+    def record(self, explainer: Explainer, fixed: CheckRecord, criteria: Criteria) -> CheckRecord:
         """The finished check's record. `fixed` is its `blank_record`."""
         outcome, applied = self.outcome, self.applied
         record = replace(fixed, name=applied.name)
@@ -129,7 +130,7 @@ class CheckGrading:
         else:
             self._record_failure(record, explainer)
         if self.answers:
-            record.judge_invoked = True
+            record.judge_invoked, record.criteria = True, criteria[applied.check]
             record.judgements = [judgement.record for judgement in self.answers.values()]
         if applied.weight < 0:
             record.charged = outcome is not False and self.value > 0

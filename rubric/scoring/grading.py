@@ -12,6 +12,7 @@ from rubric.model.question import Question
 from rubric.model.result import CheckRecord, ResultRecord
 from rubric.results.hiding import hide_in_result, withhold_values
 from rubric.scoring.checks import CheckGrading, blank_record
+from rubric.scoring.criteria import Criteria
 from rubric.scoring.verdict import EpisodeVerdict, episode_verdict, threshold_record
 from rubric.support.jsontext import Json
 from rubric.support.secrets.hiding import NO_SECRETS, Secrets
@@ -39,6 +40,7 @@ class Grader:
         self.blank_records = {
             check: blank_record(check) for check in (rulebook.checks if only is None else only)
         }
+        self.criteria = Criteria(rulebook.program)
         left_out = (check for check in rulebook.checks if check not in self.blank_records)
         incomplete = {check.rubric for check in left_out if check.node.role != "diagnostic"}
         self.thresholds = {each for each in rulebook.thresholds if each.rubric not in incomplete}
@@ -148,7 +150,9 @@ class Grading:
         if isinstance(episode, UnreadableRow):
             return _unreadable_result(episode, grader)
         explainer, blanks = grader.rulebook.explainer, grader.blank_records
-        checks = [check.record(explainer, blanks[check.applied.check]) for check in self.checks]
+        checks = [
+            check.record(explainer, blanks[check.applied.check], grader.criteria) for check in self.checks
+        ]
         record = episode.record
         thresholds = [
             threshold_record(each, self._own_records(each, checks), episode.empty) for each in self.thresholds

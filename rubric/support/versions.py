@@ -11,7 +11,7 @@ FORMAT_VERSIONS: Final[dict[StoredFormat, int]] = {
     "results": 1,
     "votes": 1,
     "cache": 1,
-    "labels": 1,
+    "labels": 2,
     "retractions": 1,
     "batch": 1,
 }

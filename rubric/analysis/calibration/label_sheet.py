@@ -9,14 +9,13 @@ from itertools import zip_longest
 from pathlib import Path
 
 from rubric.analysis.calibration.run_checks import RunCheck
+from rubric.judging.storage.label_cells import OriginCheck, origin_of, write_cells
 from rubric.judging.storage.labels import FORMAT, KEY_PREFIX, read_labels
-from rubric.model.judgement import JudgementRecord, StoredPassage
+from rubric.model.judgement import JudgementRecord
 from rubric.support import jsontext
-from rubric.support.display import spreadsheet_cell
 from rubric.support.errors import RubricError
 
-# Excel truncates a cell at 32,767 UTF-16 units.
-_MAX_CELL_LENGTH = 32_000
+# So many keys fit in one of Excel's cells.
 _MAX_KEYS_PER_ROW = 2000
 
 
@@ -47,17 +46,17 @@ def sample_checks(checks: Iterable[RunCheck], size: int, seed: int) -> tuple[lis
 
 def render_sheet(sample: Sequence[RunCheck]) -> tuple[bytes, int]:
     """Return the CSV and its number of questions. It is blind: it shows neither verdicts nor models."""
-    questions: dict[str, tuple[JudgementRecord, list[str]]] = {}
+    questions: dict[str, tuple[JudgementRecord, dict[str, RunCheck]]] = {}
     for check in sample:
         for judgement in check.result.judgements:
             if judgement.question:
-                questions.setdefault(judgement.question, (judgement, []))[1].append(check.key)
+                questions.setdefault(judgement.question, (judgement, {}))[1][check.key] = check
     rows = [
-        _row(key, judgement, drawn[start : start + _MAX_KEYS_PER_ROW])
-        for key, (judgement, drawn) in questions.items()
+        _row(judgement, list(drawn.values())[start : start + _MAX_KEYS_PER_ROW])
+        for judgement, drawn in questions.values()
         for start in range(0, len(drawn), _MAX_KEYS_PER_ROW)
     ]
-    columns = ["label", "criterion", "text", "context", "question", "drawn", "format"]
+    columns = ["label", "criterion", "text", "context", "question", "drawn", "format", "origin"]
     if any("levels" in row for row in rows):
         columns.insert(1, "levels")
     text = io.StringIO()
@@ -68,36 +67,18 @@ def render_sheet(sample: Sequence[RunCheck]) -> tuple[bytes, int]:
     return text.getvalue().encode("utf-8-sig"), len(questions)
 
 
-def _row(key: str, judgement: JudgementRecord, drawn: list[str]) -> dict[str, str]:
-    row = {"question": KEY_PREFIX + key, "drawn": " ".join(dict.fromkeys(drawn)), "format": str(FORMAT)}
+def _row(judgement: JudgementRecord, drawn: list[RunCheck]) -> dict[str, str]:
+    checks: dict[tuple[str, ...], OriginCheck] = {}
+    for check in drawn:
+        (rubric, template), name, criteria = check.group, check.result.name, check.result.criteria
+        origin = OriginCheck(rubric, name, template, {}, criteria)
+        checks.setdefault((rubric, name, template, *criteria), origin).drawn[check.key] = check.episode.key
+    row = write_cells(origin_of(judgement, list(checks.values())))
+    row["question"], row["format"] = f"{KEY_PREFIX}{judgement.question}", str(FORMAT)
+    row["drawn"] = " ".join(check.key for check in drawn)
     if judgement.levels:
         row["levels"] = jsontext.dumps(judgement.levels).decode()
-    texts = {
-        "criterion": judgement.criterion,
-        "text": _passages_text(judgement.evidence),
-        "context": _passages_text(judgement.context),
-    }
-    for column, text in texts.items():
-        for number, cell in enumerate(_cells(text), 1):
-            row[column if number == 1 else f"{column} {number}"] = cell
     return row
-
-
-def _cells(text: str) -> list[str]:
-    """Split a text into cells that Excel will not truncate."""
-    escaped = spreadsheet_cell(text.replace("\r\n", "\n"))
-    fits = len(escaped.encode("utf-16-le")) <= 2 * _MAX_CELL_LENGTH
-    step = _MAX_CELL_LENGTH if fits or escaped.isascii() else _MAX_CELL_LENGTH // 2
-    return [spreadsheet_cell(escaped[start : start + step]) for start in range(0, len(escaped), step)]
-
-
-def _passages_text(passages: Sequence[StoredPassage]) -> str:
-    parts = []
-    for number, passage in enumerate(passages, 1):
-        fields = ", ".join(f"{name}: {value}" for name, value in passage.fields.items())
-        heading = (f"[{number}] " if len(passages) > 1 else "") + (f"({fields})\n" if fields else "")
-        parts.append(heading + passage.text)
-    return "\n\n".join(parts)
 
 
 def refuse_to_overwrite_labels(path: Path) -> None:

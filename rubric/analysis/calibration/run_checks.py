@@ -1,14 +1,22 @@
 """Reads the checks of a results file, giving each a key that a label sheet can refer to."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from rubric.model.result import CheckRecord
+from rubric.model.result import CheckRecord, ResultRecord
 from rubric.results.reading import read_results
 from rubric.support import jsontext
+
+
+class RunEpisode(NamedTuple):
+    """A sheet holds the `key`, since an id may give the model away. `checks` are by rubric and name."""
+
+    key: str
+    id: str
+    checks: frozenset[tuple[str, str]]
 
 
 class RunCheck(NamedTuple):
@@ -17,6 +25,7 @@ class RunCheck(NamedTuple):
     key: str
     model: str
     result: CheckRecord
+    episode: RunEpisode
 
     @property
     def group(self) -> tuple[str, str]:
@@ -34,15 +43,33 @@ class RunCheck(NamedTuple):
         return any(judgement.levels for judgement in self.result.judgements)
 
 
+class CheckKeys:
+    """Gives keys to the checks of one run's episodes, which must come in order: an id may be repeated."""
+
+    def __init__(self) -> None:
+        self._seen: Counter[bytes] = Counter()
+
+    def of_result(self, result: ResultRecord) -> list[RunCheck]:
+        return self.of_episode((result.model, result.task_id, result.id, result.trial), result.checks)
+
+    def of_episode(
+        self, identity: tuple[str, str, str, int], checks: Sequence[CheckRecord]
+    ) -> list[RunCheck]:
+        """`identity` is the episode's model, task id, id and trial."""
+        episode = RunEpisode(
+            "e-" + sha256(jsontext.dumps(identity)).hexdigest()[:12],
+            identity[2],
+            frozenset((check.rubric, check.name) for check in checks),
+        )
+        return [RunCheck(self._key(identity, check), identity[0], check, episode) for check in checks]
+
+    def _key(self, identity: tuple[str, str, str, int], check: CheckRecord) -> str:
+        digest = sha256(jsontext.dumps([*identity, check.rubric, check.name])).digest()
+        self._seen[digest] += 1
+        return "c-" + sha256(b"%b%d" % (digest, self._seen[digest])).hexdigest()[:12]
+
+
 def read_checks(path: Path) -> Iterator[RunCheck]:
-    seen: Counter[bytes] = Counter()
+    keys = CheckKeys()
     for result in read_results(path):
-        for check in result.checks:
-            name = jsontext.dumps(
-                [result.model, result.task_id, result.id, result.trial, check.rubric, check.name]
-            )
-            digest = sha256(name).digest()
-            seen[digest] += 1
-            yield RunCheck(
-                "c-" + sha256(b"%b%d" % (digest, seen[digest])).hexdigest()[:12], result.model, check
-            )
+        yield from keys.of_result(result)

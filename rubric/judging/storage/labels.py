@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from rubric.inputs.records import parse_records
 from rubric.inputs.text import read_bytes
+from rubric.judging.storage.label_cells import OriginCheck, read_cells
 from rubric.model.levels import fold_level, levels_problem
+from rubric.model.question import Passage, Question
 from rubric.support import jsontext
 from rubric.support.display import one_line
 from rubric.support.errors import RubricError
@@ -33,6 +35,32 @@ class LevelLabel(NamedTuple):
     top: int
 
 
+class SheetRow(NamedTuple):
+    """A question of a sheet, with the keys of the checks that it was drawn for.
+
+    `checks` is empty in format 1. The question lacks whatever was in a column that the user deleted.
+    """
+
+    where: str
+    key: str
+    question: Question
+    drawn: set[str]
+    checks: list[OriginCheck]
+
+
+class LabelledQuestion(NamedTuple):
+    """`label` says whether the criterion is met or, with `levels`, is a level's number from 1."""
+
+    where: str
+    key: str
+    criterion: str
+    template: str | None
+    evidence: tuple[Passage, ...]
+    context: tuple[Passage, ...]
+    levels: tuple[str, ...]
+    label: bool | int
+
+
 @dataclass(frozen=True, slots=True)
 class Labels:
     """A sheet from `rubric label`. `drawn` has all sampled checks, and the rest go by question key."""
@@ -41,10 +69,15 @@ class Labels:
     blank: set[str]
     drawn: set[str]
     levels: dict[str, LevelLabel] = field(default_factory=dict)
+    rows: dict[str, SheetRow] = field(default_factory=dict)
 
     @property
     def is_blank(self) -> bool:
         return not (self.met or self.levels)
+
+    def label_of(self, key: str, top: int) -> bool | int | None:
+        """The label on a question with `top` levels, or with none if that is 0."""
+        return self.level_of(key, top) if top else self.met.get(key)
 
     def level_of(self, key: str, top: int) -> int | None:
         """The label on a question with `top` levels. Raises RubricError if its row had other levels."""
@@ -102,16 +135,20 @@ def read_labels(path: Path) -> Labels:
     lines: dict[str, int] = {}
     for line, row in _sheet_records(path):
         where = f"{path}:{line}"
-        cells = {
-            name.strip().lower(): "" if cell is None else str(cell).strip() for name, cell in row.items()
-        }
-        if cells["question"] and (version := re.match(r"\d{1,9}", cells.get("format", ""))):
-            check_format_version("labels", int(version[0]), where)
+        cells = {name.strip().lower(): "" if cell is None else str(cell) for name, cell in row.items()}
+        cells["question"] = cells["question"].strip()
+        if cells["question"] and (version := re.match(r"\s*(\d{1,9})", cells.get("format", ""))):
+            check_format_version("labels", int(version[1]), where)
         label = _row_label(row, where)
         if label is None and not cells["question"]:
             continue
         key = _read_key(cells["question"], where)
-        labels.drawn.update(re.findall(r"c-[0-9a-f]+", cells.get("drawn", "").lower()))
+        drawn = set(re.findall(r"c-[0-9a-f]+", cells.get("drawn", "").lower()))
+        question, checks = read_cells(cells, key, read_levels(row, where))
+        merged = labels.rows.setdefault(key, SheetRow(where, key, question, set(), []))
+        merged.drawn.update(drawn)
+        merged.checks.extend(checks)
+        labels.drawn.update(drawn)
         if label is None:
             labels.blank.add(key)
             continue
@@ -143,6 +180,25 @@ def read_filled_labels(path: Path) -> Labels:
     return labels
 
 
+def read_labelled_questions(path: Path) -> list[LabelledQuestion]:
+    """Each question of a sheet that has a label, as the judge saw it but for what was redacted."""
+    labels = read_filled_labels(path)
+    return [
+        LabelledQuestion(
+            where,
+            key,
+            asked.criterion,
+            asked.template or None,
+            asked.evidence,
+            asked.context,
+            asked.levels,
+            label,
+        )
+        for where, key, asked, _, _ in labels.rows.values()
+        if (label := labels.label_of(key, len(asked.levels))) is not None
+    ]
+
+
 def _sheet_records(path: Path) -> list[tuple[int, JsonObject]]:
     data, columns = read_bytes(path), ("question", "label")
     try:
@@ -152,9 +208,12 @@ def _sheet_records(path: Path) -> list[tuple[int, JsonObject]]:
         # level's name is only compared with its own row.
         if "is not valid UTF-8" not in error.message:
             raise
-        return list(
-            parse_records(data.removeprefix(b"\xef\xbb\xbf").decode("latin-1").encode(), columns, path)
-        )
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    try:
+        text = data.decode("cp1252")
+    except UnicodeDecodeError:
+        text = data.decode("latin-1")
+    return list(parse_records(text.encode(), columns, path))
 
 
 def _read_key(cell: str, where: str) -> str:

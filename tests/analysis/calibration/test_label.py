@@ -149,7 +149,7 @@ KEY = "q-" + "0" * 32
         (f"{KEY},perhaps,1", "sheet.csv:2: `perhaps` is not a label"),
         ("1.2E+31,pass,1", "is not the key of a question"),
         (f"{KEY},pass,1\n{KEY},no,1", "sheet.csv:3: line 2 gives this question the other label"),
-        (f"{KEY},pass,2", "labels format 2"),
+        (f"{KEY},pass,3", "labels format 3"),
     ],
 )
 def test_a_bad_sheet_is_named(tmp_path, rows, message):
