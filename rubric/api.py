@@ -3,11 +3,12 @@
 import logging
 import os
 import threading
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from rubric.evaluation import briefs
 from rubric.evaluation.plugins import functions_with
@@ -19,6 +20,7 @@ from rubric.results.writing import encode_result
 from rubric.scoring.grading import Grader, Grading
 from rubric.support import jsontext
 from rubric.support.concurrency import run_blocking
+from rubric.support.display import printable
 from rubric.support.errors import RubricError
 from rubric.support.jsontext import JsonObject
 from rubric.support.plugin_files import read_plugins
@@ -26,6 +28,9 @@ from rubric.transcripts.dumps import episode_from_dict
 from rubric.transcripts.options import ReadOptions
 from rubric.transcripts.read_warnings import ReadWarnings
 from rubric.transcripts.reader import FileReader
+
+if TYPE_CHECKING:
+    from rubric.analysis.calibration.override_use import OverrideUse
 
 _Path = str | PathLike[str]
 _log = logging.getLogger("rubric")
@@ -47,7 +52,8 @@ class Judge:
         batch_out: Send nothing, and write the requests that are needed to this file on `close()`, in OpenAI's
             batch format. Checks that wait for them are in `error`, with the code `batch_pending`.
         batch_in: One or more files with the replies to such a batch, whose votes are cached and used.
-        labels: A filled-in sheet from `rubric label`, whose labels override the judge's verdicts.
+        labels: A filled-in sheet from `rubric label`, whose labels override the judge's verdicts. Those that
+            applied to nothing are logged as a warning on `close()`, or else when the judge is discarded.
         max_calls: The most requests to send, retries included.
         max_cost: The most US dollars to spend.
         requests_per_minute: The most requests to send in a minute. Default: the profile's, else no limit.
@@ -95,11 +101,18 @@ class Judge:
         self._session.recover_by_itself()
         self._lock = threading.Lock()
         self._active_calls = 0
+        self._overrides = None
+        if self._session.labels:
+            from rubric.analysis.calibration.override_use import OverrideUse
+
+            self._overrides = OverrideUse(self._session.labels)
+        self._warn_of_labels = weakref.finalize(self, _warn_of_unused_labels, self._overrides)
 
     def close(self) -> None:
         """Write the `record` and `batch_out` files, cancel requests in flight and close the cache."""
         with self._session:
             self._session.save("unknown")
+        self._warn_of_labels()
         if batch := self._session.usage().batch:
             # A caller who does not hear of a further file, or of a cap, would send too few requests.
             is_split = len(batch.files) > 1 or (batch.needed or 0) > batch.requests
@@ -111,6 +124,7 @@ class Judge:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if failure:
+            self._warn_of_labels.detach()
             self._session.__exit__(failure)
         else:
             self.close()
@@ -129,6 +143,11 @@ class Judge:
                 self._active_calls -= 1
                 if not self._active_calls and self._session.stopped:
                     _log.warning(self._session.stopped)
+
+
+def _warn_of_unused_labels(overrides: "OverrideUse | None") -> None:
+    for warning in overrides.warnings() if overrides else []:
+        _log.warning(printable(warning))
 
 
 JudgeChoice = Judge | _Path | None
@@ -158,7 +177,7 @@ class Rubric:
                 grading.recall(session)
                 if grading.waiting:
                     run_blocking(grading.consult(session))
-        return _to_result(grading)
+        return _to_result(grading, judge)
 
     async def ascore(self, episode: JsonObject, judge: JudgeChoice = None) -> Result:
         """Grade one episode from async code. Concurrent calls share the judge's concurrency limit.
@@ -171,7 +190,7 @@ class Rubric:
         if grading.waiting:
             with self._judge(judge)._in_use() as session:
                 await grading.consult(session)
-        return _to_result(grading)
+        return _to_result(grading, judge)
 
     def brief(self, task_id: str, task: JsonObject | None = None, meta: JsonObject | None = None) -> str:
         """Return the `goal` texts of the task's visible checks, one a line, for the agent's prompt.
@@ -235,6 +254,10 @@ def _as_path(path: _Path | None) -> Path | None:
     return None if path is None else Path(path)
 
 
-def _to_result(grading: Grading) -> Result:
+def _to_result(grading: Grading, judge: JudgeChoice) -> Result:
     # Through JSON, so that it equals the result that a results file would give.
-    return Result.model_validate(jsontext.loads(encode_result(grading.result())))
+    result = Result.model_validate(jsontext.loads(encode_result(grading.result())))
+    if isinstance(judge, Judge) and judge._overrides:
+        with judge._lock:
+            judge._overrides.add(result)
+    return result

@@ -18,7 +18,7 @@ COMMANDS = (
     *("score", "explain", "report", "compare"),
     *("inspect", "convert", "init"),
     *("check", "fmt", "test", "audit", "brief"),
-    *("calibrate", "votes", "label"),
+    *("calibrate", "votes", "label", "rejudge"),
     *("schema", "lsp"),
 )
 

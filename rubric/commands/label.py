@@ -12,7 +12,8 @@ _DEFAULT_SAMPLE_SIZE = 100
 def run(
     results: Annotated[Path, typer.Argument(metavar="RESULTS", help="What `rubric score --out` wrote.")],
     out: Annotated[
-        Path | None, typer.Option("--out", metavar="FILE", help="Write the sheet here, and not to stdout.")
+        Path | None,
+        typer.Option("--out", "-o", metavar="FILE", help="Write the sheet here, and not to stdout."),
     ] = None,
     sample: Annotated[
         int | None,
@@ -27,7 +28,9 @@ def run(
     seed: Annotated[int | None, typer.Option("--seed", metavar="N", help="Default: 0.")] = None,
     labels: Annotated[
         Path | None,
-        typer.Option("--labels", metavar="FILE", help="The filled-in sheet: print corrected pass rates."),
+        typer.Option(
+            "--labels", metavar="FILE", help="The filled-in sheet: print corrected rates and disagreements."
+        ),
     ] = None,
     by_model: Annotated[
         bool, typer.Option("--by-model", help="With `--labels`, give each model its own rates.")
@@ -86,12 +89,11 @@ def _write_sheet(results: Path, out: Path | None, size: int, seed: int) -> None:
 def _print_corrected_rates(results: Path, labels: Path, by_model: bool, as_json: bool) -> None:
     from rubric.analysis.calibration.correction import correct_pass_rates
     from rubric.analysis.calibration.run_checks import read_checks
-    from rubric.commands.console import print_stderr, print_stdout
+    from rubric.commands.console import print_stdout, print_warnings
     from rubric.judging.storage.labels import read_filled_labels
     from rubric.reports.calibration import render_corrections
     from rubric.support import jsontext
 
     report = correct_pass_rates(read_checks(results), read_filled_labels(labels), by_model)
     print_stdout(jsontext.pretty(report) if as_json else render_corrections(report))
-    for warning in report.warnings:
-        print_stderr(f"warning: {warning}")
+    print_warnings(report.warnings)

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rubric.commands.console import print_stderr, print_stdout, print_warnings
 from rubric.commands.dump_flags import reading_inputs
@@ -27,6 +28,9 @@ from rubric.support.files import refuse_to_overwrite_any, replacing
 from rubric.transcripts.options import ReadOptions
 from rubric.transcripts.read_warnings import ReadWarnings
 from rubric.transcripts.shards import plan_shards
+
+if TYPE_CHECKING:
+    from rubric.analysis.calibration.override_use import OverrideUse
 
 STDOUT = Path("-")
 Listener = Callable[[bytes], object]
@@ -94,6 +98,8 @@ def score(options: ScoreOptions, listener: Listener | None = None, tables: bool 
     with ExitStack() as stack:
         engine, judge = open_engine(options, job, stack)
         writers = _open_writers(options, stack) + ([listener] if listener else [])
+        overrides = _watch_overrides(judge)
+        writers += [overrides.add_line] if overrides else []
         run = Run(job, read_warnings, stack.enter_context(progress_bar(options.dumps)))
         batches = stack.enter_context(
             closing(engine(job, plan_shards(options.dumps, options.reading, read_warnings)))
@@ -107,10 +113,11 @@ def score(options: ScoreOptions, listener: Listener | None = None, tables: bool 
             )
             raise RubricError("there is no episode to score", hint)
         judge.save(coverage(options, run))
+    warnings = _warnings(options, run, overrides)
     if options.only_writes_requests and BATCH_PENDING in run.tally.faults:
-        _summarise_requests(options, run, judge.usage())
+        _summarise_requests(options, run, judge.usage(), warnings)
         return 0
-    _summarise(options, run, judge, tables)
+    _summarise(options, run, judge, tables, warnings)
     return _exit_code(options, run)
 
 
@@ -174,17 +181,28 @@ def _write_to_all(writers: list[Listener], line: bytes) -> None:
         write(line)
 
 
-def _warnings(options: ScoreOptions, run: Run) -> list[str]:
+def _watch_overrides(judge: JudgeSession) -> "OverrideUse | None":
+    if judge.labels is None:
+        return None
+    from rubric.analysis.calibration.override_use import OverrideUse
+
+    return OverrideUse(judge.labels)
+
+
+def _warnings(options: ScoreOptions, run: Run, overrides: "OverrideUse | None") -> list[str]:
     warnings = run.read_warnings.lines()
     if options.grades_all:
         warnings += run.idle_check_warnings() + run.dead_path_warnings()
     if run.job.grader.partial:
         warnings.append("`--only` left checks out, so these statuses and scores are not the whole rubric's")
+    if overrides:
+        warnings += overrides.warnings(is_selection=not options.grades_all)
     return warnings
 
 
-def _summarise(options: ScoreOptions, run: Run, judge: JudgeSession, tables: bool) -> None:
-    warnings = _warnings(options, run)
+def _summarise(
+    options: ScoreOptions, run: Run, judge: JudgeSession, tables: bool, warnings: list[str]
+) -> None:
     show = print_stderr if options.out == STDOUT else print_stdout
     # Each worker replays on its own, so the total has to be counted from the results.
     usage = run.tally.replayed if judge.replaying else judge.usage()
@@ -199,9 +217,8 @@ def _summarise(options: ScoreOptions, run: Run, judge: JudgeSession, tables: boo
         print_stderr(f"error: {judge.stopped}")
 
 
-def _summarise_requests(options: ScoreOptions, run: Run, usage: Usage) -> None:
+def _summarise_requests(options: ScoreOptions, run: Run, usage: Usage, warnings: list[str]) -> None:
     """Leaves the rates out, since they mean nothing before the replies are in."""
-    warnings = _warnings(options, run)
     if options.as_json:
         print_stdout(jsontext.pretty({"episodes": run.read, "judge": usage.to_json(), "warnings": warnings}))
     else:

@@ -21,7 +21,7 @@ class LabelledJudge:
 
     def __init__(self, judge: JudgeProtocol, sheet: Path) -> None:
         labels = read_filled_labels(sheet)
-        self._judge, self._labels = judge, labels
+        self._judge, self.labels = judge, labels
         levels = {key: label.level for key, label in labels.levels.items()}
         given = sorted({**labels.met, **levels}.items())
         self.fingerprint = sha256(f"{judge.fingerprint}{given}".encode()).hexdigest()[:12]
@@ -36,7 +36,7 @@ class LabelledJudge:
     def _override(self, question: Question, judgement: Judgement) -> Judgement:
         if question.levels:
             return self._override_level(question, judgement)
-        met = self._labels.met.get(question_key(question))
+        met = self.labels.met.get(question_key(question))
         if met is None:
             return judgement
         verdict: Verdict = "pass" if met else "fail"
@@ -46,7 +46,7 @@ class LabelledJudge:
     def _override_level(self, question: Question, judgement: Judgement) -> Judgement:
         record = judgement.record
         try:
-            level = self._labels.level_of(question_key(question), len(question.levels))
+            level = self.labels.level_of(question_key(question), len(question.levels))
         except RubricError as error:
             record = replace(record, verdict="error", level=None, level_range=[])
             return Judgement("error", f"{error.message}; {error.help}", record, BAD_LABEL)

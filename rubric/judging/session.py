@@ -17,6 +17,7 @@ from rubric.model.question import Question
 if TYPE_CHECKING:
     from rubric.judging.estimate import Estimator
     from rubric.judging.live import LiveJudge
+    from rubric.judging.storage.labels import Labels
     from rubric.judging.voter_factory import WrapVoter
 
 
@@ -47,10 +48,12 @@ class JudgeSession:
         self._live = None if isinstance(source, ReplayJudge) else source
         self._recording = source if isinstance(source, TopUpWithoutJudge) else self._live
         self._judge: JudgeProtocol = source
+        self.labels: Labels | None = None
         if labels is not None:
             from rubric.judging.label_overrides import LabelledJudge
 
-            self._judge = LabelledJudge(source, labels)
+            self._judge = labelled = LabelledJudge(source, labels)
+            self.labels = labelled.labels
 
     def __enter__(self) -> Self:
         return self

@@ -2,15 +2,54 @@
 
 from collections.abc import Sequence
 
-from rubric.analysis.calibration.correction import CorrectedCheck, CorrectionReport, LevelCheck
-from rubric.reports.formatting import estimate_texts
+from rubric.analysis.calibration.correction import CorrectionReport, LevelCheck
+from rubric.analysis.calibration.disagreements import LabelDisagreement
+from rubric.analysis.calibration.label_cases import LabelCase
+from rubric.analysis.calibration.labelled_sample import CorrectedCheck
+from rubric.model.vote import describe_answer
+from rubric.reports.formatting import estimate_texts, name_list
+from rubric.support.display import one_line, plural
 from rubric.support.tables import table
+
+MAX_LISTED = 25
+_TEXT_LENGTH = 300
 
 
 def render_corrections(report: CorrectionReport) -> str:
-    """Render each check's pass rate, as judged and as corrected by labels, then the checks with levels."""
-    tables = [_rates_table(report.checks)] if report.checks else []
-    return "\n\n".join(tables + ([_levels_table(report.levels)] if report.levels else []))
+    """Render the pass rates, as judged and as corrected, the checks with levels, and the disagreements."""
+    parts = [_rates_table(report.checks)] if report.checks else []
+    parts += [_levels_table(report.levels)] if report.levels else []
+    parts += map(_disagreement_text, report.disagreements[:MAX_LISTED])
+    if len(report.disagreements) > MAX_LISTED:
+        parts.append(f"`--json` has {plural(len(report.disagreements) - MAX_LISTED, 'further disagreement')}")
+    return "\n\n".join(parts)
+
+
+def _disagreement_text(each: LabelDisagreement) -> str:
+    model = "" if each.model is None else f" of {one_line(each.model)}"
+    heading = (
+        f'{one_line(each.rubric)} "{one_line(each.check)}": {each.kind.replace("_", " ")} '
+        f"in {plural(len(each.episodes), 'episode')}{model}: {name_list(each.episodes, 3)}"
+    )
+    return "\n".join([heading, *(line for case in each.cases for line in case_lines(case))])
+
+
+def case_lines(case: LabelCase, prefix: str = "", is_brief: bool = False) -> list[str]:
+    """A label, the judge's answer and the text. Unless `is_brief`, the criterion and the reason too."""
+    if isinstance(case.label, bool):
+        label = "pass" if case.label else "fail"
+    else:
+        label = one_line(describe_answer("level", case.label, case.levels))
+    verdict = one_line(describe_answer(case.verdict, case.level, case.levels))
+    heading = f"  {prefix}{case.row}: labelled {label}"
+    if is_brief:
+        return [f"{heading}: {one_line(case.text, 70)}"]
+    return [
+        f"{heading}, judged {verdict}",
+        f"    criterion: {one_line(case.criterion, _TEXT_LENGTH)}",
+        f"    text:      {one_line(case.text, _TEXT_LENGTH)}",
+        f"    judge:     {one_line(case.reason, _TEXT_LENGTH)}",
+    ]
 
 
 def _levels_table(checks: Sequence[LevelCheck]) -> str:
@@ -36,11 +75,13 @@ def _levels_table(checks: Sequence[LevelCheck]) -> str:
 
 def _rates_table(checks: Sequence[CorrectedCheck]) -> str:
     by_model = checks[0].model is not None
-    header = ["rubric", "check", *["model"] * by_model, "n", "labelled", "false passes", "false fails"]
+    reworded = any(check.reworded for check in checks)
+    header = ["rubric", "check", *["model"] * by_model, "n", "labelled", *["reworded"] * reworded]
+    header += ["false passes", "false fails"]
     rows = [
         [
             *(check.rubric, check.check, *[check.model] * by_model),
-            *(check.n, check.labelled, check.false_passes, check.false_fails),
+            *(check.n, check.labelled, *[check.reworded] * reworded, check.false_passes, check.false_fails),
             f"{check.judge_pass_rate:.1%}",
             *estimate_texts(check.corrected_pass_rate, check.corrected_pass_rate_ci),
         ]

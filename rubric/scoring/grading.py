@@ -113,12 +113,16 @@ class Grading:
     def _next_question(self, check: CheckGrading) -> Question:
         return with_secrets(check.questions[0], self._secrets)
 
+    def questions_of(self, check: CheckGrading) -> list[Question]:
+        """All that the check may yet ask, in order."""
+        return [with_secrets(question, self._secrets) for question in check.questions]
+
     def open_questions(self) -> Iterator[tuple[Question, bool]]:
         """Each question that may yet be asked, and whether that is certain."""
         waiting = set(self.waiting)
         for check in self.checks:
-            for index, question in enumerate(check.questions):
-                yield with_secrets(question, self._secrets), index == 0 and check in waiting
+            for index, question in enumerate(self.questions_of(check)):
+                yield question, index == 0 and check in waiting
 
     def recall(self, judge: JudgeProtocol) -> None:
         """Answer the questions for which the judge already has a verdict, without making a call."""

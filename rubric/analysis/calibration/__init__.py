@@ -6,4 +6,7 @@
 - `run_checks.read_checks`: the checks of a results file, with stable keys
 - `label_sheet.sample_checks`, `label_sheet.render_sheet`: a sample for people to label, as CSV
 - `correction.correct_pass_rates`: pass rates corrected by those labels
+- `label_matching.LabelMatcher`: finds the question that each label is for, after a rewording too
+- `rejudge_plan.plan_questions`, `rejudging.compare_with_labels`: a new wording or judge, tried on the labels
+- `override_use.OverrideUse`: the labels that overrode nothing, and why
 """

@@ -10,6 +10,9 @@ from rubric.model.result import CheckRecord, ResultRecord
 from rubric.results.reading import read_results
 from rubric.support import jsontext
 
+# An episode's model, task id, id and trial.
+Identity = tuple[str, str, str, int]
+
 
 class RunEpisode(NamedTuple):
     """A sheet holds the `key`, since an id may give the model away. `checks` are by rubric and name."""
@@ -43,27 +46,29 @@ class RunCheck(NamedTuple):
         return any(judgement.levels for judgement in self.result.judgements)
 
 
+def identity_of(result: ResultRecord) -> Identity:
+    return result.model, result.task_id, result.id, result.trial
+
+
+def episode_key(identity: Identity) -> str:
+    return "e-" + sha256(jsontext.dumps(identity)).hexdigest()[:12]
+
+
 class CheckKeys:
     """Gives keys to the checks of one run's episodes, which must come in order: an id may be repeated."""
 
     def __init__(self) -> None:
         self._seen: Counter[bytes] = Counter()
 
-    def of_result(self, result: ResultRecord) -> list[RunCheck]:
-        return self.of_episode((result.model, result.task_id, result.id, result.trial), result.checks)
-
-    def of_episode(
-        self, identity: tuple[str, str, str, int], checks: Sequence[CheckRecord]
-    ) -> list[RunCheck]:
-        """`identity` is the episode's model, task id, id and trial."""
+    def of_episode(self, identity: Identity, checks: Sequence[CheckRecord]) -> list[RunCheck]:
         episode = RunEpisode(
-            "e-" + sha256(jsontext.dumps(identity)).hexdigest()[:12],
+            episode_key(identity),
             identity[2],
             frozenset((check.rubric, check.name) for check in checks),
         )
         return [RunCheck(self._key(identity, check), identity[0], check, episode) for check in checks]
 
-    def _key(self, identity: tuple[str, str, str, int], check: CheckRecord) -> str:
+    def _key(self, identity: Identity, check: CheckRecord) -> str:
         digest = sha256(jsontext.dumps([*identity, check.rubric, check.name])).digest()
         self._seen[digest] += 1
         return "c-" + sha256(b"%b%d" % (digest, self._seen[digest])).hexdigest()[:12]
@@ -72,4 +77,4 @@ class CheckKeys:
 def read_checks(path: Path) -> Iterator[RunCheck]:
     keys = CheckKeys()
     for result in read_results(path):
-        yield from keys.of_result(result)
+        yield from keys.of_episode(identity_of(result), result.checks)
