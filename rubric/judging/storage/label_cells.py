@@ -36,7 +36,7 @@ class OriginCheck(msgspec.Struct, frozen=True, omit_defaults=True):
     criteria: list[str] = []
 
 
-class Origin(msgspec.Struct, frozen=True, omit_defaults=True):
+class RowOrigin(msgspec.Struct, frozen=True, omit_defaults=True):
     """The content of the column `origin`."""
 
     question: str
@@ -48,16 +48,16 @@ class Origin(msgspec.Struct, frozen=True, omit_defaults=True):
     template: str = ""
 
 
-def origin_of(judgement: JudgementRecord, checks: list[OriginCheck]) -> Origin:
+def origin_of(judgement: JudgementRecord, checks: list[OriginCheck]) -> RowOrigin:
     evidence, context = (
         [StoredPassage(passage.text, passage.fields) for passage in passages]
         for passages in (judgement.evidence, judgement.context)
     )
     key, levels = judgement.question or "", judgement.levels
-    return Origin(key, checks, judgement.criterion, evidence, context, levels, judgement.template)
+    return RowOrigin(key, checks, judgement.criterion, evidence, context, levels, judgement.template)
 
 
-def as_question(stored: Origin | JudgementRecord) -> Question:
+def as_question(stored: RowOrigin | JudgementRecord) -> Question:
     evidence, context = (
         tuple(Passage(passage.text, tuple(sorted(passage.fields.items()))) for passage in passages)
         for passages in (stored.evidence, stored.context)
@@ -76,7 +76,7 @@ def passages_text(passages: Sequence[Passage]) -> str:
     return "\n\n".join(parts)
 
 
-def write_cells(origin: Origin) -> dict[str, str]:
+def write_cells(origin: RowOrigin) -> dict[str, str]:
     """By column. What is too long for a cell runs on in `text 2` and so on."""
     question = as_question(origin)
     data = json.dumps(redact_strings(msgspec.to_builtins(origin)), separators=(",", ":"))
@@ -116,7 +116,7 @@ def read_cells(
     """The row's question and checks. Without a sound `origin`, only the question is known, from its text."""
     data = "".join(cell.strip()[1:-1] for cell in _cells_of(cells, "origin"))
     try:
-        origin = msgspec.convert(json.loads(data), Origin)
+        origin = msgspec.convert(json.loads(data), RowOrigin)
     except (ValueError, RecursionError, msgspec.ValidationError):
         origin = None
     if origin and origin.question == key:
