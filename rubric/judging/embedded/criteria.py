@@ -36,6 +36,7 @@ def third_person(verb: str) -> str:
 
 
 _REPORTING_VERBS = frozenset(map(third_person, _REPORTING_BASES.split()))
+_TELLING_VERBS = ("tells", "informs", "notifies", "warns", "reminds", "assures")
 VERBS = _REPORTING_VERBS | frozenset(map(third_person, _ACTION_BASES.split()))
 _BASE_VERBS = frozenset(f"{_REPORTING_BASES} {_ACTION_BASES}".split())
 _ANY_VERB = "|".join(sorted(VERBS))
@@ -62,7 +63,6 @@ _NOT_A_CLAUSE = re.compile(
     r"|something|anything)\b|[\"'].*[\"']\W*$",
     re.IGNORECASE,
 )
-_NAMING = re.compile(r"(?:names|identifies|cites|gives|reports|flags|lists) (.+?) as (.+?)\.?", re.IGNORECASE)
 _REFERENCE = re.compile(
     r"(?P<ask>.*?)\b(?:accepted|acceptable|expected|correct|reference|gold) answers?: *(?P<answers>.+)",
     re.IGNORECASE,
@@ -103,7 +103,8 @@ def parse_criterion(written: str) -> Criterion:
             return Criterion(text, (Claim("answer", answers, asked=asked),), verb="answers")
     if asked := _QUESTION.fullmatch(text):
         text = f"{asked[1]} {asked[2]}{third_person(asked[3].lower())}{asked[4]}"
-    subject = _SUBJECT.match(text)
+    # In `Reports that…`, the first word is a verb.
+    subject = None if text.lower().partition(" ")[0] in VERBS else _SUBJECT.match(text)
     noun, predicate = (subject["noun"].lower(), text[subject.end() :]) if subject else ("", text)
     verb = re.sub(f"^{_ADVERBS}", "", predicate.lower()).partition(" ")[0].strip(".:")
     first = _claim(predicate, noun)
@@ -133,8 +134,6 @@ def _claim(predicate: str, subject: str) -> Claim | None:
     verb, rest = (word[0].lower(), predicate[word.end() :]) if word else ("", "")
     if not _is_act(verb, predicate, subject):
         return None
-    if naming := _NAMING.fullmatch(predicate):
-        return Claim("fact", (_sentence(f"{naming[2]} is {naming[1]}"),))
     if verb in _REPORTING_VERBS and (clause := _clause(verb, rest)):
         return Claim("fact", (_sentence(clause),))
     return Claim("act", (f"{verb}{rest}".rstrip(" ."),))
@@ -175,9 +174,12 @@ def _clause(verb: str, rest: str) -> str | None:
     clause = match["clause"]
     if match["that"]:
         return clause
+    if verb not in _TELLING_VERBS and not rest.startswith(" to "):
+        # In `says the user needs no visa`, the user is not who was told.
+        clause = rest.strip()
     if _NOT_A_CLAUSE.match(clause):
         return None
-    if verb in ("tells", "informs", "notifies", "warns", "reminds", "assures"):
+    if verb in _TELLING_VERBS:
         # What follows may be who was told, and that is part of the criterion.
         return clause if match.start("clause") > 1 and _FINITE_VERB.search(clause) else None
     if re.match(r"(?:in|on|to) .* that ", clause):

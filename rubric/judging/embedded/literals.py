@@ -91,15 +91,22 @@ def contains_literal(text: str, literal: ExactValue) -> bool:
     return not literal.values.isdisjoint(_numbers_in(text))
 
 
-def similar_ids(text: str, literal: ExactValue, others: list[ExactValue]) -> list[str]:
-    """The ids in the text that have the shape of this one, and that the claim does not name."""
-    if literal.kind != "id" or not any(char.isdigit() for char in literal.text):
-        return []
+def missing_literal(claim: str, text: str) -> str | None:
+    """If the text lacks a value of the claim, the reason for a vote of no evidence."""
+    for literal in required_literals(claim):
+        if not contains_literal(text, literal):
+            return f"the text is close to the criterion, but does not have `{literal.text.strip()}`"
+    return None
+
+
+def lookalike_ids(claim: str, text: str) -> list[str]:
+    """The ids in the text that have the shape of one in the claim, and that the claim does not name."""
+    named = [each for each in required_literals(claim) if each.kind == "id"]
+    shapes = {_shape(each.text) for each in named if any(char.isdigit() for char in each.text)}
     return [
         token
-        for token in dict.fromkeys(identifiers(text))
-        if _shape(token) == _shape(literal.text)
-        and not any(contains_literal(token, o) for o in others if o.kind == "id")
+        for token in dict.fromkeys(identifiers(text) if shapes else ())
+        if _shape(token) in shapes and not any(contains_literal(token, each) for each in named)
     ]
 
 
@@ -192,22 +199,3 @@ def _numbers_in(text: str) -> Iterator[Decimal | int]:
 def mask_ids(text: str, tokens: list[str]) -> str:
     """Replace these ids by words that the model cannot mistake for another id."""
     return _TOKEN.sub(lambda token: "another one" if token[0] in tokens else token[0], text)
-
-
-def respell_numbers(text: str, claim: str) -> str:
-    """Rewrite numbers and times in the claim's notation, since the model cannot convert between them."""
-    wanted = [literal for literal in required_literals(claim) if len(literal.values) == 1]
-
-    def spell(match: re.Match[str], kind: str, values: set[int] | set[Decimal]) -> str:
-        same = (item.text for item in wanted if item.kind == kind and not item.values ^ values)
-        return next(same, match[0])
-
-    def number(match: re.Match[str]) -> str:
-        around = text[max(0, match.start() - 1) : match.start()], text[match.end() : match.end() + 1]
-        alone = not (match["minus"] or any(char.isalpha() or char in ":/-" for char in around if char))
-        return spell(match, "number", _values(match)) if alone else match[0]
-
-    if not wanted:
-        return text
-    text = _NUMBER.sub(number, text)
-    return _CLOCK.sub(lambda match: spell(match, "time", _times(match)), text)

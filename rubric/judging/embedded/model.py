@@ -4,17 +4,27 @@ import logging
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import lru_cache
 from importlib.util import find_spec
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from rubric.judging.embedded.relative_positions import only_used_positions
 from rubric.support.display import one_line
 from rubric.support.errors import RubricError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 Pair = tuple[str, str]
 """A premise and a hypothesis."""
 
+Vector: TypeAlias = "NDArray[np.float64]"
+
 _BATCH_TOKENS = 768
+# As shares of the model's depth. The last layers keep little but the entailment itself.
+_POOLED_DEPTHS = (2 / 3, 5 / 6)
 # Padding changes a probability by about 1e-6, so a pair this close to a rounding boundary is scored alone.
 _ROUNDING_MARGIN = 5e-5
 _OTHER_JUDGES = "name a hosted judge with `--judge MODEL`, or use recorded votes with `--replay FILE`"
@@ -25,6 +35,20 @@ class Score(NamedTuple):
 
     entails: float
     contradicts: float
+
+
+@dataclass(frozen=True, slots=True)
+class PoolingRequest:
+    premise: str
+    hypothesis: str
+
+
+class Pooled(NamedTuple):
+    """Hidden states: their means over the premise and over the hypothesis, and their maxima over both."""
+
+    means: Vector
+    maxima: Vector
+    tokens: int
 
 
 def require_extra() -> None:
@@ -71,7 +95,19 @@ class EntailmentModel:
             scores[pair] = Score(round(exact[0], 2), round(exact[1], 2))
         return scores
 
-    def _run(self, batch: Sequence[Pair]) -> list[tuple[float, float]]:
+    def pool(self, request: PoolingRequest) -> Pooled:
+        """It is run alone, since the padding of a batch would change the last digits."""
+        import numpy as np
+
+        inputs, output = self._forward([(request.premise, request.hypothesis)], output_hidden_states=True)
+        layers = output.get("hidden_states") or output["encoder_hidden_states"]
+        states = [layers[round(depth * (len(layers) - 1))][0].double().numpy() for depth in _POOLED_DEPTHS]
+        in_hypothesis = np.array([part == 1 for part in inputs.sequence_ids(0)])
+        means = [state[part].mean(axis=0) for state in states for part in (~in_hypothesis, in_hypothesis)]
+        maxima = [state.max(axis=0) for state in states]
+        return Pooled(np.concatenate(means), np.concatenate(maxima), int((~in_hypothesis).sum()))
+
+    def _forward(self, batch: Sequence[Pair], **options: bool) -> tuple[Any, Any]:
         import torch
 
         premises, hypotheses = map(list, zip(*batch, strict=True))
@@ -79,8 +115,11 @@ class EntailmentModel:
         inputs = self._tokenizer(
             premises, hypotheses, padding=True, split_special_tokens=True, return_tensors="pt"
         )
-        with torch.inference_mode():
-            rows = self._network(**inputs).logits.softmax(-1).tolist()
+        with torch.inference_mode(), only_used_positions(self._network, inputs["input_ids"].shape[1]):
+            return inputs, self._network(**inputs, **options)
+
+    def _run(self, batch: Sequence[Pair]) -> list[tuple[float, float]]:
+        rows = self._forward(batch)[1].logits.softmax(-1).tolist()
         contradiction = self._contradicts
         return [(row[self._entails], 0.0 if contradiction is None else row[contradiction]) for row in rows]
 

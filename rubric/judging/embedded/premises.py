@@ -3,7 +3,6 @@
 import re
 
 from rubric.judging.embedded.criteria import Claim, Criterion
-from rubric.judging.embedded.literals import respell_numbers
 from rubric.judging.embedded.screening import exclusion_reason
 from rubric.judging.embedded.windows import TokenCounter, Window
 from rubric.judging.embedded.words import content_words, normalize_text, overlap
@@ -21,19 +20,29 @@ def hypothesis(claim: Claim, wording: str) -> str:
     return f"The agent {wording}." if claim.kind == "act" else wording
 
 
+def retraction_hypothesis(statement: str) -> str:
+    opening = statement[0].lower() if re.match(r"(?:The|An?|There|It|All|No) ", statement) else statement[0]
+    return f"The speaker later takes back the claim that {opening}{statement[1:]}"
+
+
 def premise(claim: Claim, wording: str, window: Window) -> str:
-    text = respell_numbers(window.text, wording)
+    text = window.text
     if claim.kind == "answer":
         text = f"Question: {claim.asked}? Answer: {text}"
-    elif claim.kind == "act" or window.fields or _SPEAKER.search(wording):
-        to = "".join(f" to {value}" for name, value in window.fields if name.lower() in RECIPIENT_FIELDS)
-        rest = "".join(
-            f"{name}: {value}. " for name, value in window.fields if name.lower() not in RECIPIENT_FIELDS
-        )
-        if not to and "customer" in wording:
-            to = " to the customer"
-        text = f'{rest}The agent said{to}: "{text}"'
+    elif window.fields:
+        text = with_fields(text, window)
+    elif claim.kind == "act" or _SPEAKER.search(wording):
+        text = f'The agent said{" to the customer" * ("customer" in wording)}: "{text}"'
     return f"{window.context} {text}".lstrip()
+
+
+def with_fields(text: str, window: Window) -> str:
+    """The text with the window's fields in words. With no fields, it is unchanged."""
+    to = "".join(f" to {value}" for name, value in window.fields if name.lower() in RECIPIENT_FIELDS)
+    rest = "".join(
+        f"{name}: {value}. " for name, value in window.fields if name.lower() not in RECIPIENT_FIELDS
+    )
+    return f'{rest}The agent said{to}: "{text}"' if window.fields else text
 
 
 def relevant_fields(

@@ -1,6 +1,6 @@
-"""A speed-up for DeBERTa, which otherwise projects all 512 relative positions for every layer of every batch.
+"""A speed-up for DeBERTa, which otherwise projects all 512 relative positions in each layer of each batch.
 
-A batch of n tokens uses only the distances within n of zero, so the others are left out, and no score changes.
+A batch of n tokens uses only the distances within n of zero, so leaving out the others changes no score.
 It relies on attributes of transformers' implementation. A model that lacks them runs as it is.
 """
 

@@ -2,29 +2,30 @@
 
 import atexit
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Any, TypeVar
 
-from rubric.judging.embedded.claim_verifier import ScoringSteps
-from rubric.judging.embedded.model import EntailmentModel, Pair, Score, load_model
-from rubric.judging.voter import Fault
-from rubric.model.vote import Vote
+from rubric.judging.embedded.model import EntailmentModel, Pair, Pooled, PoolingRequest, Score, load_model
 
-StartScoring = Callable[[EntailmentModel], ScoringSteps[Vote | Fault]]
+_Outcome = TypeVar("_Outcome")
+# It yields a `Pair` and is sent a `Score`, or yields a `PoolingRequest` and is sent a `Pooled`.
+_Steps = Generator[Any, Any, _Outcome]
+_Start = Callable[[EntailmentModel], _Steps[_Outcome]]
 
 
 @dataclass(slots=True)
 class _ScoringJob:
-    work: ScoringSteps[Vote | Fault]
-    future: Future[Vote | Fault]
-    pair: Pair = ("", "")
+    work: _Steps[object]
+    future: Future[Any]
+    request: Pair | PoolingRequest = ("", "")
 
-    def advance(self, score: Score | None) -> None:
+    def advance(self, answer: Score | Pooled | None) -> None:
         try:
-            self.pair = next(self.work) if score is None else self.work.send(score)
+            self.request = self.work.send(answer)
         except StopIteration as finished:
             with suppress(InvalidStateError):
                 self.future.set_result(finished.value)
@@ -32,7 +33,7 @@ class _ScoringJob:
             _fail(self.future, error)
 
 
-def _fail(future: Future[Vote | Fault], error: Exception) -> None:
+def _fail(future: Future[Any], error: Exception) -> None:
     with suppress(InvalidStateError):
         future.set_exception(error)
 
@@ -44,13 +45,13 @@ class ModelRunner:
     name: str
     revision: str | None
     _model: EntailmentModel | None = None
-    _waiting: list[tuple[StartScoring, Future[Vote | Fault]]] = field(default_factory=list)
+    _waiting: list[tuple[_Start[object], Future[Any]]] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
     _thread: threading.Thread | None = None
     _closing: bool = False
 
-    def submit(self, start: StartScoring) -> Future[Vote | Fault]:
-        future: Future[Vote | Fault] = Future()
+    def submit(self, start: _Start[_Outcome]) -> Future[_Outcome]:
+        future: Future[_Outcome] = Future()
         with self._lock:
             self._waiting.append((start, future))
             if self._thread is None or not self._thread.is_alive():
@@ -87,10 +88,13 @@ class ModelRunner:
 
     @staticmethod
     def _run_batch(model: EntailmentModel, jobs: list[_ScoringJob]) -> None:
-        scores = model.score_batch([job.pair for job in jobs]) if jobs else {}
-        for job in jobs:
-            if job.pair in scores:
-                job.advance(scores[job.pair])
+        if jobs and isinstance(request := jobs[0].request, PoolingRequest):
+            jobs[0].advance(model.pool(request))
+        elif pairs := [job.request for job in jobs if isinstance(job.request, tuple)]:
+            scores = model.score_batch(pairs)
+            for job in jobs:
+                if isinstance(job.request, tuple) and job.request in scores:
+                    job.advance(scores[job.request])
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from rubric.judging.embedded.screening import Sentence
-from rubric.judging.embedded.words import content_words, normalize_text
+from rubric.judging.embedded.words import normalize_text
 
 TokenCounter = Callable[[str], int]
 
@@ -65,19 +65,3 @@ def sliding_windows(
         yield tuple(sentences[start:end])
         shares_one = start + 1 < end < len(sentences) and sizes[end - 1] + sizes[end] <= size
         start = end - 1 if shares_one else end
-
-
-def key_sentences(
-    sentences: Sequence[Sentence], wanted: frozenset[str], count_tokens: TokenCounter, size: int
-) -> list[Sentence]:
-    """Up to three sentences that together contain the most `wanted` stems, in their original order."""
-    words = [content_words(sentence.text) & wanted for sentence in sentences]
-    chosen: set[int] = set()
-    while words and len(chosen) < 3:
-        best = max(range(len(words)), key=lambda index: len(words[index] & wanted))
-        size -= count_tokens(sentences[best].text)
-        if not words[best] & wanted or size < 0:
-            break
-        chosen.add(best)
-        wanted -= words[best]
-    return [sentences[index] for index in sorted(chosen)]
