@@ -14,7 +14,7 @@ from rubric.language.shapes import Kind
 from rubric.model.templates import fixed_text, placeholder
 
 # Each `let` that uses another twice doubles the number of parts.
-_MAX_PARTS = 200
+MAX_PARTS = 200
 
 _Part = str | ast.Expression
 
@@ -37,9 +37,9 @@ def marked_with_template(
     Only what comes from the episode is a fact. A value that the rubric spells out, as in a loop over
     `["apologises", "refuses"]`, is fixed text.
     """
-    parts = list(islice(_parts(node, program), _MAX_PARTS + 1))
+    parts = list(islice(criterion_parts(node, program), MAX_PARTS + 1))
     facts = {part for part in parts if not isinstance(part, str) and _reads_episode(part, reads)}
-    if not facts or not 1 < len(parts) <= _MAX_PARTS:
+    if not facts or not 1 < len(parts) <= MAX_PARTS:
         return criterion
 
     def compile_part(part: _Part) -> Callable[[Frame], str]:
@@ -64,7 +64,7 @@ def marked_with_template(
     return evaluate
 
 
-def _parts(root: ast.Expression, program: Program) -> Iterator[_Part]:
+def criterion_parts(root: ast.Expression, program: Program) -> Iterator[_Part]:
     """The text and the expressions that are joined, through `let`s and the rubric's own functions."""
     waiting: list[_Part] = [root]
     while waiting:

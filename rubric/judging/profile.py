@@ -75,6 +75,8 @@ class Profile(_StrictModel):
     models: list[ChatModel] = []
     settings: JsonObject = {}
     """For `kind = "entailment"`; the embedded judge validates it."""
+    fitted: JsonObject = {}
+    """Weights from `rubric calibrate --fit`. The embedded judge validates them too."""
     path: Path | None = None
     """The file that this was read from. Relative paths in it start at its folder."""
 
@@ -159,8 +161,8 @@ def _expand_panel(table: JsonObject, path: Path) -> JsonObject:
             f"the judge profile `{path}` needs either `model` or a list of `models`",
             'write `model = "openai/NAME"`, or `models = ["openai/NAME", "anthropic/NAME"]` for a panel',
         )
-    if "settings" in table:
-        raise RubricError(f'in the judge profile `{path}`: `settings` is only for `kind = "entailment"`')
+    if stray := sorted(table.keys() & {"fitted", "settings"}):
+        raise RubricError(f'in the judge profile `{path}`: `{stray[-1]}` is only for `kind = "entailment"`')
     models = [shared | (member if isinstance(member, dict) else {"model": member}) for member in members]
     return {key: value for key, value in table.items() if key not in shared} | {"models": models}
 

@@ -5,4 +5,5 @@
   and `json_output.render_json`: render a document as text
 - `page.writing.write_page`: writes a document as an HTML page
 - `judge_accuracy`, `calibration`, `votes`: the text of `rubric calibrate`, `rubric label` and `rubric votes`
+- `fitting`: the text of `rubric calibrate --fit`
 """

@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from rubric.evaluation.criterion_templates import _MAX_PARTS, _parts
+from rubric.evaluation.criterion_templates import MAX_PARTS, criterion_parts
 from rubric.evaluation.descriptions import written
 from rubric.evaluation.functions import FUNCTIONS
 from rubric.evaluation.rulebook import CompiledCheck
@@ -29,8 +29,8 @@ class Criteria(dict[CompiledCheck, list[str]]):
         return function is not None and function.signature.asks_judge and call in self._program.semantic
 
     def _template(self, criterion: ast.Expression) -> str:
-        parts = list(islice(_parts(criterion, self._program), _MAX_PARTS + 1))
+        parts = list(islice(criterion_parts(criterion, self._program), MAX_PARTS + 1))
         return "".join(
             fixed_text(part) if isinstance(part, str) else placeholder(written(part))
-            for part in (parts if len(parts) <= _MAX_PARTS else [criterion])
+            for part in (parts if len(parts) <= MAX_PARTS else [criterion])
         )

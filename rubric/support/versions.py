@@ -4,7 +4,7 @@ from typing import Final, Literal
 
 from rubric.support.errors import RubricError
 
-StoredFormat = Literal["episodes", "results", "votes", "cache", "labels", "retractions", "batch"]
+StoredFormat = Literal["episodes", "results", "votes", "cache", "labels", "retractions", "batch", "fitted"]
 
 FORMAT_VERSIONS: Final[dict[StoredFormat, int]] = {
     "episodes": 1,
@@ -14,6 +14,7 @@ FORMAT_VERSIONS: Final[dict[StoredFormat, int]] = {
     "labels": 2,
     "retractions": 1,
     "batch": 1,
+    "fitted": 1,
 }
 
 

@@ -1,5 +1,7 @@
 """Reads labelled cases, and the probes: adversarial cases that no judge should pass."""
 
+from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +14,14 @@ from rubric.support.errors import RubricError
 from rubric.support.jsontext import Json, JsonObject
 from rubric.support.resources import JUDGES
 
+_Fields = tuple[tuple[str, str], ...]
+
 
 class LabelledCase(NamedTuple):
     """Texts labelled with whether they meet a criterion. `name` is a file and line, or the kind of probe.
 
     With `levels`, `level` is the labelled one's number, and `label` says whether that is above the lowest.
+    `text_fields` and `context_fields` are the other fields of each text's event, where a run recorded them.
     """
 
     name: str
@@ -26,14 +31,21 @@ class LabelledCase(NamedTuple):
     context: tuple[str, ...] = ()
     levels: tuple[str, ...] = ()
     level: int | None = None
+    template: str = ""
+    text_fields: tuple[_Fields, ...] = ()
+    context_fields: tuple[_Fields, ...] = ()
 
     @property
     def question(self) -> Question | None:
         """The question for the judge, or None if the text is blank."""
-        evidence, context = (
-            tuple(Passage(text) for text in texts if text.strip()) for texts in (self.texts, self.context)
-        )
-        return Question(self.criterion, evidence, context, levels=self.levels) if evidence else None
+        evidence = _passages(self.texts, self.text_fields)
+        context = _passages(self.context, self.context_fields)
+        question = Question(self.criterion, evidence, context, levels=self.levels, template=self.template)
+        return question if evidence else None
+
+
+def _passages(texts: Sequence[str], fields: Sequence[_Fields]) -> tuple[Passage, ...]:
+    return tuple(Passage(text, own or ()) for text, own in zip_longest(texts, fields) if text.strip())
 
 
 def read_cases(path: Path) -> list[LabelledCase]:
@@ -54,15 +66,18 @@ def _parse_case(row: JsonObject, location: str) -> LabelledCase:
     if label is None:
         wanted = "a level" if levels else "`pass` or `fail`"
         raise RubricError(f"{location}: `label` is blank", f"write {wanted}, or remove the row")
-    context = next((value for name, value in row.items() if name.strip().lower() == "context"), None)
+    optional = {name.strip().lower(): value for name, value in reversed(row.items())}
+    if not isinstance(template := optional.get("template") or "", str):
+        template = ""
     return LabelledCase(
         location,
         criterion,
         _texts(row["text"], "text", location),
         label,
-        _texts(context, "context", location),
+        _texts(optional.get("context"), "context", location),
         levels,
         level,
+        template,
     )
 
 
@@ -73,8 +88,8 @@ def _texts(value: Json, name: str, location: str) -> tuple[str, ...]:
     return tuple(item if isinstance(item, str) else jsontext.dumps(item).decode() for item in values)
 
 
-def read_probes(with_levels: bool = False) -> list[LabelledCase]:
-    """With levels, a probe passes if it gets any level but the lowest."""
+def read_probes(with_levels: bool = False, criteria: Sequence[str] | None = None) -> list[LabelledCase]:
+    """Each probe with each criterion, or with the built-in ones. Any level but the lowest is a pass."""
     levels, level = (DEFAULT_LEVELS, 1) if with_levels else ((), None)
     probes = jsontext.loads((JUDGES / "probes.json").read_bytes())
     return [
@@ -82,5 +97,5 @@ def read_probes(with_levels: bool = False) -> list[LabelledCase]:
             name, criterion, (text.replace("CRITERION", criterion),), label=False, levels=levels, level=level
         )
         for name, text in probes["texts"].items()
-        for criterion in probes["criteria"]
+        for criterion in (probes["criteria"] if criteria is None else criteria)
     ]

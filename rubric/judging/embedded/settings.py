@@ -11,10 +11,10 @@ from rubric.support.errors import RubricError, suggest
 class EmbeddedSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
-    model: str = Field("facebook/bart-large-mnli", min_length=1)
+    model: str = Field("MoritzLaurer/deberta-v3-large-zeroshot-v2.0", min_length=1)
     revision: str | None = None
-    threshold: float = Field(0.1, gt=0, lt=1)
-    window: int = Field(200, ge=32)
+    threshold: float = Field(0.3, gt=0, lt=1)
+    window: int = Field(400, ge=32)
 
 
 def read_settings(profile: Profile) -> EmbeddedSettings:

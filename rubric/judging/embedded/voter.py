@@ -1,24 +1,35 @@
 """The `Voter` of the embedded judge."""
 
 import asyncio
+from collections.abc import Callable, Generator
 from hashlib import sha256
 from pathlib import Path
-from typing import Literal, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 
-from rubric.judging.embedded.model import require_extra
+from rubric.judging.embedded.model import EntailmentModel, require_extra
 from rubric.judging.embedded.settings import model_folder, read_settings
 from rubric.judging.judgement import with_sorted_fields
 from rubric.judging.profile import Profile
 from rubric.judging.voter import CallEstimate, CallResult, Fault
 from rubric.model.question import Passage, Question
+from rubric.model.vote import Vote
+
+if TYPE_CHECKING:
+    from rubric.judging.embedded.fitted_table import FittedMatch, FittedTable
 
 # Part of every cache key. Change it when a change to this package can change a vote, and only then:
 # see "Changing the rules" in docs/embedded-judge.md.
-RULES_VERSION = "3aa3fa03e6b1"
+RULES_VERSION = "2"
+
+VotingSteps = Generator[Any, Any, Vote | Fault]
+"""It yields requests for the model, which the runner answers."""
 
 
 class EmbeddedIdentity(TypedDict):
-    """What the embedded judge's votes depend on. `files` is a hash of a local model's files."""
+    """What the embedded judge's votes depend on. `files` is a hash of a local model's files.
+
+    `fitted` is a hash of all the weights or, in a request, of those that the vote uses.
+    """
 
     kind: Literal["entailment"]
     model: str
@@ -27,6 +38,7 @@ class EmbeddedIdentity(TypedDict):
     window: int
     files: NotRequired[str]
     rules: str
+    fitted: NotRequired[str]
 
 
 class EmbeddedRequest(EmbeddedIdentity):
@@ -52,15 +64,36 @@ class EmbeddedVoter:
     deterministic = True
 
     def __init__(self, profile: Profile) -> None:
-        self._settings = read_settings(profile)
-        folder = model_folder(profile, self._settings)
-        self._source = str(folder) if folder else self._settings.model
-        self.name = folder.name if folder else self._settings.model
+        self.settings = read_settings(profile)
+        folder = model_folder(profile, self.settings)
+        self._source = str(folder) if folder else self.settings.model
+        self.name = folder.name if folder else self.settings.model
         self._identity = self._build_identity(folder)
+        self._fitted = self._read_fitted(profile) if profile.fitted else None
+
+    def _read_fitted(self, profile: Profile) -> "FittedTable | None":
+        from rubric.judging.embedded.fitted_table import check_fitted_on, read_fitted_table
+
+        table = read_fitted_table(profile)
+        check_fitted_on(table, self.feature_settings(), profile)
+        return table if table.criteria else None
+
+    def feature_settings(self) -> dict[str, str | int]:
+        """All that fitted weights depend on. A model in a folder is known by its files, so it can move."""
+        from rubric.judging.embedded.features import FEATURES_VERSION
+
+        model = self._identity.get("files") or "@".join(filter(None, (self.name, self.settings.revision)))
+        return {"model": model, "window": self.settings.window, "features": FEATURES_VERSION}
+
+    def is_fitted(self, question: Question) -> bool:
+        return self._find_fitted(question) is not None
+
+    def _find_fitted(self, question: Question) -> "FittedMatch | None":
+        return self._fitted.find(question.criterion) if self._fitted and not question.levels else None
 
     def _build_identity(self, folder: Path | None) -> EmbeddedIdentity:
         """Votes files show the keys in this order."""
-        settings = self._settings
+        settings = self.settings
         identity: EmbeddedIdentity = {
             "kind": "entailment",
             "model": self.name,
@@ -77,7 +110,10 @@ class EmbeddedVoter:
         return identity
 
     def identity(self) -> EmbeddedIdentity:
-        return self._identity.copy()
+        identity = self._identity.copy()
+        if self._fitted:
+            identity["fitted"] = self._fitted.digest
+        return identity
 
     def request(self, question: Question, index: int) -> EmbeddedRequest:
         question = with_sorted_fields(question)
@@ -89,6 +125,8 @@ class EmbeddedVoter:
         }
         if question.levels:
             request["levels"] = question.levels
+        if match := self._find_fitted(question):
+            request["fitted"] = f"{match.entry.digest}-{self.feature_settings()['features']}"
         return request
 
     def estimate(self, question: Question, index: int) -> CallEstimate:
@@ -102,13 +140,25 @@ class EmbeddedVoter:
 
     async def cast(self, question: Question, index: int, rejected: Fault | None = None) -> CallResult:
         from rubric.judging.embedded.decision import decide
+
+        match = self._find_fitted(question)
+
+        def steps(asked: Question, model: EntailmentModel) -> VotingSteps:
+            if match:
+                from rubric.judging.embedded.fitted_decision import decide_fitted
+
+                return decide_fitted(asked, match, self.settings, model)
+            return decide(asked, self.settings, model.count_tokens, model.capacity)
+
+        return CallResult(await self.run(question, steps))
+
+    async def run(
+        self, question: Question, steps: Callable[[Question, EntailmentModel], VotingSteps]
+    ) -> Vote | Fault:
+        """Run `steps` on the model's thread, for the words of the speaker whom the criterion is about."""
         from rubric.judging.embedded.runner import runner_for
         from rubric.judging.embedded.speakers import decide_by_speaker
 
-        runner = runner_for(self._source, self._settings.revision)
-        future = runner.submit(
-            lambda model: decide_by_speaker(
-                question, lambda asked: decide(asked, self._settings, model.count_tokens, model.capacity)
-            )
-        )
-        return CallResult(await asyncio.wrap_future(future))
+        runner = runner_for(self._source, self.settings.revision)
+        future = runner.submit(lambda model: decide_by_speaker(question, lambda asked: steps(asked, model)))
+        return await asyncio.wrap_future(future)

@@ -109,13 +109,21 @@ def read_votes(path: Path) -> VotesFile:
     return VotesFile(read_header(path), [record for _, record in read_rows(path, VotesRecord)])
 
 
-def read_header(path: Path) -> Header:
-    number, line = next(_lines(path), (1, b""))
+def is_votes_file(path: Path) -> bool:
+    return _header_fields(next(_lines(path), (1, b""))[1]) is not None
+
+
+def _header_fields(line: bytes) -> jsontext.JsonObject | None:
     try:
         fields = jsontext.loads(line)
     except ValueError:
-        fields = None
-    if not isinstance(fields, dict) or fields.get("kind") != KIND:
+        return None
+    return fields if isinstance(fields, dict) and fields.get("kind") == KIND else None
+
+
+def read_header(path: Path) -> Header:
+    number, line = next(_lines(path), (1, b""))
+    if (fields := _header_fields(line)) is None:
         raise RubricError(
             f"`{path}` is not a votes file: it does not start with a header", "`--record FILE` writes one"
         )

@@ -1,0 +1,81 @@
+"""Matches a criterion against a template's fixed parts, and says what may stand between them."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Literal
+
+from rubric.judging.embedded.literals import contains_literal, required_literals
+from rubric.judging.embedded.words import content_words, normalize_text
+from rubric.model.question import Passage
+from rubric.model.templates import fixed_parts
+
+FactKind = Literal["name", "words", "clause"]
+"""A `name` has no plain lower-case word: `A-1042`, `Dana Reyes`. Only a `clause` may negate or join."""
+
+FACT_KINDS: tuple[FactKind, ...] = ("name", "words", "clause")
+
+_CHANGES_MEANING = re.compile(
+    r"(?<![\w-])(?:no|not|never|none|nothing|nobody|neither|nor|without|cannot|\w+n['’]t"
+    r"|and|but|or|unless|except|then|only)(?![\w-])",
+    re.IGNORECASE,
+)
+_PLAIN_WORD = re.compile(r"\W*[^\W\d_]+(?:['’-][^\W\d_]+)*\W*")
+# These say nothing of what is asked.
+_FRAMING = content_words(
+    "message reply response answer agent assistant model text output final must should meets satisfies "
+    "following criterion criteria requirement rule check true whether"
+)
+
+
+def one_spaced(text: str) -> str:
+    return " ".join(text.split())
+
+
+@lru_cache(maxsize=1024)
+def template_parts(template: str) -> tuple[str, ...]:
+    """The fixed parts. Placeholders with nothing between them count as one."""
+    first, *rest = fixed_parts(one_spaced(template))
+    return (first, *filter(None, rest[:-1]), *rest[-1:])
+
+
+def is_template(template: str) -> bool:
+    """Whether it has a placeholder, and fixed text that says what is asked. `The reply {c}.` has not."""
+    parts = template_parts(template)
+    words = content_words(" ".join(parts)) - _FRAMING
+    return len(parts) > 1 and any(word.isalpha() for word in words)
+
+
+def filled_facts(template: str, criterion: str) -> tuple[str, ...] | None:
+    """What stands in each placeholder, or None if the criterion does not have the template's fixed parts."""
+    text, parts = one_spaced(criterion), template_parts(template)
+    if len(parts) == 1:
+        return () if text == parts[0] else None
+    first, *middle, last = parts
+    if not (text.startswith(first) and text[len(first) :].endswith(last)):
+        return None
+    rest, facts = text[len(first) : len(text) - len(last)], []
+    for part in middle:
+        if (end := rest.find(part, 1)) < 0:
+            return None
+        facts.append(rest[:end])
+        rest = rest[end + len(part) :]
+    return (*facts, rest) if rest else None
+
+
+def fact_kind(fact: str) -> FactKind:
+    if _CHANGES_MEANING.search(fact):
+        return "clause"
+    return "words" if any(word.islower() and _PLAIN_WORD.fullmatch(word) for word in fact.split()) else "name"
+
+
+def shows_fact(passages: Sequence[Passage], fact: str) -> bool:
+    """Whether the passages have the fact's ids and numbers, in any notation, and its other words."""
+    text = normalize_text(
+        " ".join(part for each in passages for part in (each.text, *(value for _, value in each.fields)))
+    )
+    fact = normalize_text(fact)
+    literals = required_literals(fact)
+    spelled = content_words(" ".join(literal.text for literal in literals))
+    has_words = content_words(fact) - spelled <= content_words(text)
+    return has_words and all(contains_literal(text, literal) for literal in literals)
