@@ -98,9 +98,9 @@ class FittedMatch(NamedTuple):
 class FittedTable(_StoredModel):
     """`fitted_on` is all that the features depend on, and `dimensions` is their number."""
 
-    format: int = Field(FORMAT_VERSIONS["fitted"], ge=1)
+    format: int = Field(default=FORMAT_VERSIONS["fitted"], ge=1)
     fitted_on: dict[str, str | int] = {}
-    dimensions: int = Field(0, ge=0)
+    dimensions: int = Field(default=0, ge=0)
     criteria: list[FittedCriterion] = []
 
     @model_validator(mode="after")
