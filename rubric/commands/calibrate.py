@@ -69,7 +69,7 @@ def _fit(labels: Path, target: Path, judging: JudgeOptions, dry_run: bool, as_js
         print_stderr(render_fit(report))
     raise RubricError(
         f"no criterion in `{labels}` can be fitted, so `{target}` was not written",
-        "label more cases of each kind; `rubric label` draws them from a run",
+        "label more cases of each kind; to pool criteria that differ only in facts, add a `template` column",
     )
 
 

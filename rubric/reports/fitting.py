@@ -6,7 +6,7 @@ from rubric.reports.formatting import estimate_texts, inflect, name_list
 from rubric.support.display import one_line, plural
 from rubric.support.tables import table
 
-_MAX_UNTRIED = 20
+_MAX_UNTRIED = 12
 _HEADER = ["", "accuracy", "95% interval", "kappa", "95% interval", "false passes", "false fails"]
 
 

@@ -46,6 +46,19 @@ def test_a_fitted_criterion_is_judged_by_what_it_learnt(tmp_path):
     assert "fractions" not in (tmp_path / "fitted.toml").read_text()
 
 
+def test_the_python_api_takes_a_fitted_profile(tmp_path):
+    fit(tmp_path, tutoring())
+    (tmp_path / "r.rubric").write_text(
+        f'rubric "r" {{ required "c": field_semantic_match(final.text, "{KIND}") }}'
+    )
+    judge, checks = rubric.Judge(tmp_path / "fitted.toml"), rubric.load(tmp_path / "r.rubric")
+    episodes = [
+        {"messages": [{"role": "assistant", "content": text}]} for text in ("Great effort.", "Wrong slip.")
+    ]
+    assert [checks.score(episode, judge).status for episode in episodes] == ["pass", "fail"]
+    judge.close()
+
+
 def test_the_text_report_has_both_measurements_and_each_reason(tmp_path):
     rows = tutoring() + tutoring(6, "Is brief.") + tutoring(30, "Is rude.", lambda _: False)
     rows += [{"text": "Fine.", "criterion": "Is clear.", "levels": ["no", "yes"], "label": "yes"}]
