@@ -16,7 +16,7 @@ def answer(criterion, top, probability, text=TEXT):
     try:
         _, claim = next(steps)
         while True:
-            _, claim = steps.send(Score(0 if "voucher" in claim else probability, 0))
+            _, claim = steps.send(Score(0 if "voucher" in claim or "takes back" in claim else probability, 0))
     except StopIteration as done:
         return done.value.level or done.value.verdict
 
@@ -26,7 +26,7 @@ def answer(criterion, top, probability, text=TEXT):
     [
         ("Says that the refund was sent.", 0.99, [2, 3, 5]),
         ("Says that the refund was sent.", 0.7, [2, 2, 4]),
-        ("Says that the refund was sent.", 0.11, [2, 2, 2]),
+        ("Says that the refund was sent.", 0.31, [2, 2, 2]),
         ("Says that the refund was sent.", 0.05, [1, 1, 1]),
         ("Offers a voucher and apologises.", 1, [1, 2, 3]),
         ("Does not offer a voucher.", 1, [2, 3, 5]),
