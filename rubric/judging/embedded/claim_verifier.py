@@ -10,7 +10,7 @@ from typing import TypeVar
 from rubric.judging.embedded import literals
 from rubric.judging.embedded.criteria import Claim
 from rubric.judging.embedded.model import Pair, Score
-from rubric.judging.embedded.premises import hypothesis, premise, retraction_hypothesis
+from rubric.judging.embedded.premises import RECIPIENT_FIELDS, hypothesis, premise, retraction_hypothesis
 from rubric.judging.embedded.screening import Sentence
 from rubric.judging.embedded.windows import TokenCounter, Window, sliding_windows
 from rubric.judging.embedded.words import content_words, overlap
@@ -102,6 +102,9 @@ class ClaimVerifier:
         """Why this entailment is likely to be a false positive, or None if no guard rejects it."""
         if missing := literals.missing_literal(wording, window.full_text):
             return missing
+        recipients = " ".join(value for name, value in window.fields if name.lower() in RECIPIENT_FIELDS)
+        if elsewhere := literals.other_channel(wording, recipients):
+            return elsewhere
         if others := literals.lookalike_ids(wording, window.text):
             masked = window._replace(sentences=(Sentence(literals.mask_ids(window.text, others), ""),))
             if not self._supports((yield from self._score(masked, wording)), masked):

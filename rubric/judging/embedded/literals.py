@@ -33,6 +33,9 @@ _QUANTITY = re.compile(
 )
 _VERSION = re.compile(r"v?\d+(?:\.\d+){2,}|v\d+(?:\.\d+)*", re.IGNORECASE)
 _NAME_LIKE = re.compile(r"\d|\w_\w|^[#@/]\w|\w@\w|\w\w\.[a-z]{2,4}$")
+_CHANNEL = re.compile(
+    r"^(?:[\w ]{0,20}(?:message|post|update|reply)s? (?:in|to|on)|\w+s(?: in| on| to)?) (#\w[\w-]*)"
+)
 _CLOCK = re.compile(
     r"(?<![\d.,:])(\d{1,2})(?:[:.](\d\d)(?::\d\d)?)? ?([ap])\.?m\b"
     r"|(?<![\d:])(\d{1,2}):(\d\d)(?::\d\d)?(?!\d)|\b(noon|midday|midnight)\b"
@@ -96,6 +99,14 @@ def missing_literal(claim: str, text: str) -> str | None:
     for literal in required_literals(claim):
         if not contains_literal(text, literal):
             return f"the text is close to the criterion, but does not have `{literal.text.strip()}`"
+    return None
+
+
+def other_channel(claim: str, recipients: str) -> str | None:
+    """If the claim names the channel that is told and the text went elsewhere, the reason for no evidence."""
+    channel = _CHANNEL.search(claim)
+    if recipients and channel and not contains_literal(recipients, ExactValue(channel[1], "id")):
+        return f"the text is close to the criterion, but was not sent to `{channel[1]}`"
     return None
 
 
