@@ -26,7 +26,7 @@ class Reading(NamedTuple):
     A guard may have made either vote `no_evidence`. With no vector, it has made both so.
     """
 
-    vector: Vector | None
+    vector: "Vector | None"
     on_pass: Vote
     on_fail: Vote
 
