@@ -1,5 +1,6 @@
 """`rubric calibrate`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -95,7 +96,7 @@ def _measure(labels: Path, judging: JudgeOptions, dry_run: bool, no_probes: bool
         from rubric.analysis.fitting.probes import probes_of_profile
 
         probes = list(dict.fromkeys(probes + probes_of_profile(profile, cases)))
-    with open_judge(judging, print_stderr) as session:
+    with open_judge(replace(judging, is_measured=True), print_stderr) as session:
         if dry_run:
             estimator = session.estimator()
             for question in filter(None, (case.question for case in cases + probes)):

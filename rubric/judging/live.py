@@ -32,7 +32,7 @@ from rubric.judging.transport.budget import Budget, require_prices
 from rubric.judging.transport.caller import RetryingCaller
 from rubric.judging.transport.rate_limits import RateLimiter
 from rubric.judging.usage import Usage
-from rubric.judging.voter import CallEstimate
+from rubric.judging.voter import CallEstimate, HasWeaknesses
 from rubric.judging.voter_factory import WrapVoter, build_voter
 from rubric.model.judgement import Judgement
 from rubric.model.question import Question
@@ -74,6 +74,9 @@ class LiveJudge:
         voter = build_voter(profile)
         self._profile = profile
         self._voter = wrap_voter(voter, profile) if wrap_voter else voter
+        self._weakness: Callable[[Question], str | None] = (
+            voter.weakness if isinstance(voter, HasWeaknesses) and not options.is_measured else lambda _: None
+        )
         self._notify = notify
         self._notified_topics: set[str] = set()
         self._lock = threading.Lock()
@@ -269,6 +272,8 @@ class LiveJudge:
             )
             if question.levels:
                 self._warn("levels", _EMBEDDED_LEVELS)
+            elif "weak" not in self._notified_topics and (warning := self._weakness(question)):
+                self._warn("weak", warning)
         question = with_sorted_fields(question)
         if self._batch:
             self._batch.store_replies(question)

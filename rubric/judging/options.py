@@ -28,6 +28,8 @@ class JudgeOptions:
     requests_per_minute: int | None = None
     tokens_per_minute: int | None = None
     labels: Path | None = None
+    # The run measures the judge on labels and probes, so a warning of its weaknesses would add nothing.
+    is_measured: bool = False
 
     def __post_init__(self) -> None:
         for name in ("cache", "record", "replay", "batch_out", "labels"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from rubric.model.question import Passage, Question
 from rubric.model.vote import Vote
@@ -120,3 +120,11 @@ class Voter(Protocol):
         Every call runs on one long-lived event loop, up to `concurrency` of them at once, so slow work
         belongs in a thread. A RubricError ends the run with exit 2.
         """
+
+
+@runtime_checkable
+class HasWeaknesses(Protocol):
+    """A voter that knows which questions it judges badly."""
+
+    def weakness(self, question: Question) -> str | None:
+        """A warning for the user, if this is one of them."""

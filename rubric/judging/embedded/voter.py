@@ -6,6 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 
+from rubric.judging.embedded.advice import weak_criterion_warning
 from rubric.judging.embedded.model import EntailmentModel, require_extra
 from rubric.judging.embedded.settings import model_folder, read_settings
 from rubric.judging.judgement import with_sorted_fields
@@ -85,8 +86,8 @@ class EmbeddedVoter:
         model = self._identity.get("files") or "@".join(filter(None, (self.name, self.settings.revision)))
         return {"model": model, "window": self.settings.window, "features": FEATURES_VERSION}
 
-    def is_fitted(self, question: Question) -> bool:
-        return self._find_fitted(question) is not None
+    def weakness(self, question: Question) -> str | None:
+        return None if self._find_fitted(question) else weak_criterion_warning(question.criterion)
 
     def _find_fitted(self, question: Question) -> "FittedMatch | None":
         return self._fitted.find(question.criterion) if self._fitted and not question.levels else None
