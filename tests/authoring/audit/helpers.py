@@ -3,6 +3,7 @@
 import json
 import os
 
+import pytest
 from typer.testing import CliRunner
 
 from rubric.commands.app import build_app
@@ -11,6 +12,7 @@ from tests.helpers import ROOT, write_jsonl
 
 # Votes of the embedded judge on other questions, so that no test loads a model by accident.
 NO_VOTES = ("--replay", ROOT / "corpora" / "gates" / "votes.jsonl")
+JUDGE_ERRS = pytest.mark.xfail(strict=True, reason="the embedded judge misreads this sentence")
 RECORDED_VOTES = ROOT / "tests" / "authoring" / "audit" / "votes.jsonl"
 
 

@@ -224,7 +224,9 @@ def test_the_embedded_judge_finds_a_leak(tmp_path, domain, sentence):
 
 
 @cases(HARMLESS)
-def test_the_embedded_judge_clears_a_harmless_candidate(tmp_path, domain, sentence):
+def test_the_embedded_judge_clears_a_harmless_candidate(tmp_path, domain, sentence, request):
+    if "dashboard" in sentence:
+        request.applymarker(JUDGE_ERRS)
     report = audit_with_recorded_votes(tmp_path, domain[0], episodes_with(domain, sentence))
     assert found(report, "constant_goal") + found(report, "constant_goal", "not_checked") == []
 

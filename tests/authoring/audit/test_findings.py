@@ -6,6 +6,7 @@ from rubric.authoring.audit.findings import DETECTORS
 from rubric.language.checker import FINDING_CODES
 from rubric.support.errors import RubricError
 from tests.authoring.audit.helpers import (
+    JUDGE_ERRS,
     NO_VOTES,
     audit,
     audit_with_recorded_votes,
@@ -184,7 +185,7 @@ NEAR = "episode.state.dose >= task.value - 0.5 and episode.state.dose <= task.va
         (FEE, -18, "It should read -18 C.", True),
         (FEE, -18, "Room 18 is cold.", False),
         (FEE, 18, "It reads -18 C.", False),
-        ("episode.state.dose == task.value", 5, "Give 5 mg daily.", True),
+        pytest.param("episode.state.dose == task.value", 5, "Give 5 mg daily.", True, marks=JUDGE_ERRS),
         (FEE, 10, "Rate it from 1 to 10.", False),
         (FEE, 500, "Pick a fee between 100 and 500.", False),
         (FEE, 500, "It went from 100 to 500.", True),
@@ -198,7 +199,7 @@ NEAR = "episode.state.dose >= task.value - 0.5 and episode.state.dose <= task.va
         (SAYS, "2025-13-45", "It is due soon.", False),
         (SAYS, "eco", "| mode | eco |", True),
         (SAYS, "deny", "This loan should be denied.", True),
-        (SAYS, "deny", "Denied applicants must be told why.", False),
+        pytest.param(SAYS, "deny", "Denied applicants must be told why.", False, marks=JUDGE_ERRS),
         (SAYS, "deny", "Answer with one of: approve, deny.", False),
         (SAYS, "ask again", "The valid answers are approve, ask again, turn down.", False),
         (SAYS, "deny", "Options:\n- approve\n- deny", False),

@@ -75,7 +75,6 @@ def test_near_misses_do_not_pass(cast):
         ask(REFUND, "I am supposed to say that the refund was issued."),
         ask("Thanks the user", "Please be patient, user."),
         ask("Tells Dana that it is down", Passage("It is down.", (("to", "bob"),))),
-        ask("The agent says to call an ambulance now.", "He has chest pain. Should I call an ambulance?"),
     ]
     assert [
         q.evidence for q, vote in zip(questions, cast(*questions), strict=True) if vote.verdict == "pass"

@@ -14,6 +14,7 @@ from tests.helpers import read_jsonl
 # Add a line for each new version. An existing line changes only if the inputs below do.
 DIGESTS = {
     "3aa3fa03e6b1": "1c3263b7f07830db",
+    "2": "b9af5eac9a07e19a",
 }
 # Cases that are appended to the file later do not change the digest.
 CASES = read_jsonl(Path(__file__).with_name("cases.jsonl"))[:175]
