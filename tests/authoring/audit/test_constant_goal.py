@@ -1,7 +1,7 @@
 import pytest
 
 from rubric.authoring.audit.findings.constant_goal import MAX_CANDIDATES
-from tests.authoring.audit.helpers import audit, audit_with_recorded_votes, found, told
+from tests.authoring.audit.helpers import JUDGE_ERRS, audit, audit_with_recorded_votes, found, told
 from tests.scripted_server import Reply, ScriptedServer, vote
 
 GATES = (
