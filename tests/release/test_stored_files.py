@@ -7,6 +7,10 @@ import jsonschema
 import pytest
 
 import rubric
+from rubric.judging.embedded.voter import EmbeddedVoter
+from rubric.judging.profile import load_profile
+from rubric.judging.storage.cache import VoteCache
+from rubric.judging.storage.keys import cache_key
 from tests.helpers import read_jsonl, write_jsonl
 from tests.release.releases import FROZEN
 from tests.release.snapshots import verdict, without_additions, without_prose
@@ -35,17 +39,28 @@ def assert_votes_are_from(path, results):
         ]
 
 
-def test_the_embedded_judge_s_cache_still_hits(release, tmp_path):
+def test_the_embedded_judge_s_cache_opens_whole(release, tmp_path):
+    """Its votes are those of one model and one version of the rules, so they hit for that judge alone."""
+    folder = shutil.copytree(release.stored / "embedded-cache", tmp_path / "cache")
+    header, *records = read_jsonl(release.stored / "votes.jsonl")
     done = release.cli(
-        "score corpora/incident corpora/incident/runs.jsonl --cache stored/embedded-cache --max-calls 0"
-        " --json --out cached.jsonl",
+        f"score corpora/incident corpora/incident/runs.jsonl --cache {folder} --max-calls 0 --json",
         {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"},
     )
-    summary = json.loads(done.stdout)
-    assert summary["faults"] == [], "the cache missed"
-    assert summary["judge"]["calls"] == 0
-    results = [rubric.Result(**row) for row in read_jsonl(release.work / "cached.jsonl")]
-    assert list(map(verdict, results)) == release.expected("verdicts")["incident"]
+    is_same_judge = header["settings"] == EmbeddedVoter(load_profile("local")).identity()
+    faults = [fault["code"] for fault in json.loads(done.stdout)["faults"]]
+    assert faults == ([] if is_same_judge else ["cap_reached"])
+
+    def passages(record, key):
+        return [(each["text"], sorted(each.get("fields", {}).items())) for each in record.get(key, [])]
+
+    cache = VoteCache(folder, lambda *warning: pytest.fail(str(warning)))
+    for record in records:
+        question = {key: passages(record, key) for key in ("evidence", "context")}
+        vote = cache.get(cache_key({**header["settings"], "criterion": record["criterion"], **question}, 0))
+        assert vote.compact() == record["votes"][0]
+    cache.close()
+    assert records
 
 
 def test_a_chat_judge_s_cache_still_hits(release):
