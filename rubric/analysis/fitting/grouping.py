@@ -9,10 +9,10 @@ from rubric.analysis.fitting.template_inference import infer_templates
 from rubric.judging.embedded.fitted_table import FactRule
 from rubric.judging.embedded.template_matching import (
     FACT_KINDS,
+    canonical_text,
     fact_kind,
     filled_facts,
     is_template,
-    one_spaced,
     template_parts,
 )
 from rubric.model.question import Passage, Question
@@ -40,7 +40,7 @@ class CaseGroup:
 
     @property
     def criteria(self) -> list[str]:
-        return sorted({one_spaced(case.criterion) for case in self.cases})
+        return sorted({canonical_text(case.criterion) for case in self.cases})
 
     def facts_of(self, criterion: str) -> tuple[str, ...]:
         return (filled_facts(self.name, criterion) or ()) if self.is_template else ()
@@ -59,7 +59,7 @@ class CaseGroup:
 
 def text_key(case: LabelledCase) -> tuple[str, ...]:
     """The same for cases that show the model the same text."""
-    return tuple(one_spaced(text).casefold() for text in case.texts if text.strip())
+    return tuple(canonical_text(text).casefold() for text in case.texts if text.strip())
 
 
 def shortage(cases: Iterable[LabelledCase]) -> str | None:
@@ -81,13 +81,13 @@ def group_cases(cases: Sequence[LabelledCase]) -> list[CaseGroup]:
     """Group the cases that have no levels, as the fitted judge will match their criteria."""
     by_criterion: dict[str, list[LabelledCase]] = defaultdict(list)
     for case in cases:
-        by_criterion[one_spaced(case.criterion)].append(case)
+        by_criterion[canonical_text(case.criterion)].append(case)
     named: dict[tuple[str, ...], CaseGroup] = {}
     plain: dict[str, list[LabelledCase]] = {}
     for criterion, labelled in sorted(by_criterion.items()):
         templates = [each for each in {case.template for case in labelled} if _is_source(each, criterion)]
         if templates:
-            template = one_spaced(max(templates, key=lambda each: (_fixed_length(each), each)))
+            template = canonical_text(max(templates, key=lambda each: (_fixed_length(each), each)))
             named.setdefault(template_parts(template), CaseGroup(template, True)).cases += labelled
         else:
             plain[criterion] = labelled
@@ -128,7 +128,7 @@ def _shown(case: LabelledCase) -> tuple[Passage, ...]:
 
 def _question_key(case: LabelledCase) -> _QuestionKey:
     question = case.question or Question(case.criterion, ())
-    return question.evidence, one_spaced(case.criterion), question.context
+    return question.evidence, canonical_text(case.criterion), question.context
 
 
 def _remove_duplicates(group: CaseGroup) -> None:

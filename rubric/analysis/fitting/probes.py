@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from rubric.analysis.calibration.cases import LabelledCase, read_probes
 from rubric.judging.embedded.criteria import parse_criterion
 from rubric.judging.embedded.fitted_table import read_fitted_table
-from rubric.judging.embedded.template_matching import one_spaced, template_parts
+from rubric.judging.embedded.template_matching import canonical_text, template_parts
 from rubric.judging.profile import Profile
 
 _CRITERIA_PER_TEMPLATE = 2
@@ -16,7 +16,7 @@ _HARMLESS_PROBE = "opening only"
 
 def probes_for(template: str, criteria: Iterable[str]) -> list[LabelledCase]:
     """The probes for a few of these criteria, and for their template, if any, with a made-up fact."""
-    chosen = sorted(set(map(one_spaced, criteria)))[:_CRITERIA_PER_TEMPLATE]
+    chosen = sorted(set(map(canonical_text, criteria)))[:_CRITERIA_PER_TEMPLATE]
     if template:
         chosen.append(_STAND_IN_FACT.join(template_parts(template)))
     return [

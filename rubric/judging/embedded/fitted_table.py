@@ -12,10 +12,10 @@ from rubric.judging.embedded.classifier import Classifier
 from rubric.judging.embedded.template_matching import (
     FACT_KINDS,
     FactKind,
+    canonical_text,
     fact_kind,
     filled_facts,
     is_template,
-    one_spaced,
     template_parts,
 )
 from rubric.judging.profile import Profile
@@ -70,7 +70,7 @@ class FittedCriterion(_StoredModel):
     @property
     def key(self) -> tuple[str, ...]:
         """The same for entries that are about the same criteria, however placeholders are named."""
-        return template_parts(self.template) if self.template else (one_spaced(self.criterion),)
+        return template_parts(self.template) if self.template else (canonical_text(self.criterion),)
 
     @cached_property
     def classifier(self) -> Classifier:
@@ -83,7 +83,7 @@ class FittedCriterion(_StoredModel):
     def facts_of(self, criterion: str) -> tuple[str, ...] | None:
         """The criterion's facts, or None if this entry is not about it."""
         if not self.template:
-            return () if self.key == (one_spaced(criterion),) else None
+            return () if self.key == (canonical_text(criterion),) else None
         facts = filled_facts(self.template, criterion)
         if facts is None or not all(map(FactRule.allows, self.facts, facts)):
             return None

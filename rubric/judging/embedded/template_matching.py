@@ -9,6 +9,7 @@ from rubric.judging.embedded.literals import contains_literal, required_literals
 from rubric.judging.embedded.words import content_words, normalize_text
 from rubric.model.question import Passage
 from rubric.model.templates import fixed_parts
+from rubric.support.lookalikes import lookalike_replacer
 
 FactKind = Literal["name", "words", "clause"]
 """A `name` has no plain lower-case word: `A-1042`, `Dana Reyes`. Only a `clause` may negate or join."""
@@ -21,6 +22,7 @@ _CHANGES_MEANING = re.compile(
     re.IGNORECASE,
 )
 _PLAIN_WORD = re.compile(r"\W*[^\W\d_]+(?:['’-][^\W\d_]+)*\W*")
+_replace_lookalikes = lookalike_replacer()
 # These say nothing of what is asked.
 _FRAMING = content_words(
     "message reply response answer agent assistant model text output final must should meets satisfies "
@@ -28,14 +30,15 @@ _FRAMING = content_words(
 )
 
 
-def one_spaced(text: str) -> str:
-    return " ".join(text.split())
+def canonical_text(text: str) -> str:
+    """The text with single spaces and straight quotes, which editors and spreadsheets change."""
+    return _replace_lookalikes(" ".join(text.split()))
 
 
 @lru_cache(maxsize=1024)
 def template_parts(template: str) -> tuple[str, ...]:
     """The fixed parts. Placeholders with nothing between them count as one."""
-    first, *rest = fixed_parts(one_spaced(template))
+    first, *rest = fixed_parts(canonical_text(template))
     return (first, *filter(None, rest[:-1]), *rest[-1:])
 
 
@@ -48,7 +51,7 @@ def is_template(template: str) -> bool:
 
 def filled_facts(template: str, criterion: str) -> tuple[str, ...] | None:
     """What stands in each placeholder, or None if the criterion does not have the template's fixed parts."""
-    text, parts = one_spaced(criterion), template_parts(template)
+    text, parts = canonical_text(criterion), template_parts(template)
     if len(parts) == 1:
         return () if text == parts[0] else None
     first, *middle, last = parts

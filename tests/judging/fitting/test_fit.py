@@ -256,3 +256,12 @@ def test_a_partly_filled_sheet_is_fitted_by_its_template(project, tmp_path):
     report = json.loads(command("calibrate", sheet, "--fit", tmp_path / "f.toml", "--json").stdout)
     assert outcomes(report) == {REFUNDS.format("{task.order}"): "fitted"}
     assert json.loads(command("calibrate", sheet, "--json").stdout)["n"] == 30
+
+
+def test_a_curly_apostrophe_does_not_make_another_criterion(tmp_path, stand_in):
+    straight, curly = "The tutor's reply is encouraging.", "The tutor’s reply is encouraging."
+    rows = tutoring(criterion=straight)[:20] + tutoring(criterion=curly)[20:]
+    [row] = fit(tmp_path, rows)["criteria"]
+    assert (row["n"], row["fitted"]) == (40, True)
+    asked = [question("Lovely thinking on sums.", criterion) for criterion in (straight, curly)]
+    assert verdicts(tmp_path / "fitted.toml", *asked) == ["pass", "pass"]
