@@ -84,7 +84,10 @@ def call_mistakes(
             message = f"`{signature.name}` of several values could mean each of them or all together"
             hint = f"write `{_for_each(call)}` for each, or `count(…)` for how many there are"
             mistakes.append(Mistake(message, argument.span, hint))
-    return mistakes or signature.validate(call, shapes)
+    return mistakes or [
+        *signature.validate(call, shapes),
+        *(mistake for parameter, argument in given for mistake in parameter.validate(resolve(argument))),
+    ]
 
 
 def _hint(call: ast.Call, signature: Signature, argument: ast.Expression, shape: Shape) -> str:

@@ -306,7 +306,7 @@ class ExpressionChecker:
             )
         mistakes = call_mistakes(node, signature, self._program.shapes, self._program.resolve)
         self._program.mistakes += mistakes
-        return ANY if mistakes else signature.returns(shapes)
+        return ANY if any(each.severity == "error" for each in mistakes) else signature.returns(shapes)
 
     def _quantifier(self, node: ast.Quantifier, scope: Scope) -> Shape:
         name = node.function.text

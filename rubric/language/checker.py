@@ -28,7 +28,9 @@ def check_program(program: Program, signatures: Mapping[str, Signature]) -> None
     program.meanings = {name: signature.meaning for name, signature in signatures.items()}
     _Checker(program, signatures).check_files()
     order = {file.source: index for index, file in enumerate(program.files)}
-    program.mistakes.sort(key=lambda mistake: (order[mistake.span.source], mistake.span.start))
+    # A mistake in a `let` can be found from each call that uses it.
+    distinct = dict.fromkeys(program.mistakes)
+    program.mistakes = sorted(distinct, key=lambda mistake: (order[mistake.span.source], mistake.span.start))
 
 
 class _Checker:

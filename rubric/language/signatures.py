@@ -63,6 +63,7 @@ class Parameter:
         optional: Whether a positional parameter may be left out. Only the last ones can be.
         kinds: If given, the only kinds that the checker accepts, of those that `takes` does.
         refuses_projection: Whether `XS.field` is a mistake, since it could mean the list or each value.
+        validate: Finds the mistakes in an argument, which it gets as it is defined if a `let` names it.
     """
 
     name: str
@@ -71,6 +72,7 @@ class Parameter:
     optional: bool = False
     kinds: tuple[Kind, ...] = ()
     refuses_projection: bool = False
+    validate: Callable[[Expression], list[Mistake]] = field(default=lambda _: [])
 
 
 def one(kind: Kind) -> Callable[[list[Shape]], Shape]:

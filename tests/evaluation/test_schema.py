@@ -5,7 +5,9 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from jsonschema_specifications import REGISTRY as META_SCHEMAS
 
+from rubric.evaluation.functions.schema_keywords import ignored_parts
 from tests.grading import call, check_of, checked, episode, reply
 
 CONDITION = "matches_schema(task.value, task.schema)"
@@ -142,3 +144,51 @@ def test_a_failure_hides_secrets(schema):
 def test_a_bad_schema_in_the_rubric_is_found_before_grading():
     [mistake] = checked('rubric "r" { required "c": matches_schema(task, {"type": "text"}) }').mistakes
     assert mistake.message.startswith("bad schema")
+
+
+@pytest.mark.parametrize(
+    ("schema", "meant"),
+    [
+        ({"requried": ["a"]}, "required"),
+        ({"additional_properties": False}, "additionalProperties"),
+        ({"properties": {"a": {"minlength": 1}}}, "minLength"),
+        ({"anyOf": [{"items": {"enums": [1]}}]}, "enum"),
+        ({"$defs": {"a": {}}, "ref": "#/$defs/a"}, "$ref"),
+        ({"format": "datetime"}, "date-time"),
+    ],
+)
+def test_a_misspelt_name_in_a_schema_is_a_fault(schema, meant):
+    assert statuses({}, schema) == ["error", "error"]
+    assert f"did you mean `{meant}`?" in check({}, schema)["reason"]
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"nullable": True, "example": 1, "note": "a", "optional": True, "x-type": 1},
+        {"properties": {"requried": {}}, "default": {"minlength": 1}, "enum": [{}, {"tpye": 1}]},
+    ],
+)
+def test_extensions_and_data_in_a_schema_are_no_misspellings(schema):
+    assert statuses({}, schema) == ["pass", "fail"]
+
+
+@pytest.mark.parametrize(
+    ("schema", "names"),
+    [
+        ('{"type": "object", "quantity": {"type": "integer"}}', ["quantity"]),
+        ('{"properties": {"a": {"min": task.low, "format": "url"}}}', ["min", "url"]),
+        ('{"properties": {"min": {"minimum": task.low}}, "x-owner": "me"}', []),
+    ],
+)
+def test_what_a_schema_in_the_rubric_ignores_gets_one_warning(schema, names):
+    checks = 'required "a": matches_schema(task.a, schema) required "b": matches_schema(task.b, schema)'
+    mistakes = checked(f'rubric "r" {{ let schema = {schema} {checks} }}').mistakes
+    assert [each.message.split("`")[1] for each in mistakes] == names
+    assert all(each.severity == "warning" for each in mistakes)
+
+
+def test_every_keyword_of_the_supported_drafts_is_known():
+    drafts = [uri for uri in META_SCHEMAS if "draft-03" not in uri]
+    keywords = {name: {} for uri in drafts for name in META_SCHEMAS.contents(uri).get("properties", ())}
+    assert len(keywords) > 50 and not list(ignored_parts(keywords))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from rubric.evaluation.descriptions import show
 from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Explanation, Function
+from rubric.evaluation.functions.schema_keywords import IgnoredPart, ignored_parts
 from rubric.evaluation.python_values import nested_unknown
 from rubric.evaluation.redaction import truncate, unless_secret
 from rubric.evaluation.values import ABSENT, Truth, kind_of, scalars
@@ -25,6 +26,10 @@ if TYPE_CHECKING:
 
 _Path = tuple[str | int, ...]
 _TEXT_KEYWORDS = {"required", "pattern", "format", "title", "description", "$id", "$comment"}
+_IGNORED_HINTS = {
+    "keyword": "put an object's fields under `properties`, and start the name of an extension with `x-`",
+    "format": "use `pattern`, or a standard format such as `date-time`, `email` or `uri`",
+}
 
 
 def matches_schema(_: Frame, value: Json, schema: Json) -> Truth:
@@ -95,9 +100,12 @@ def _validator(schema: Json) -> "Validator | Unknown":
 def _compiled(schema: str) -> "Validator | Unknown":
     import jsonschema_rs
 
+    parsed = json.loads(schema)
+    if misspelt := next((part for part in ignored_parts(parsed) if part.meant), None):
+        return _bad_schema(f"`{misspelt.name}` is not a {misspelt.kind}; did you mean `{misspelt.meant}`?")
     try:
         return jsonschema_rs.validator_for(
-            json.loads(schema),
+            parsed,
             offline=True,
             validate_formats=True,
             # The default engine backtracks. This one runs in linear time.
@@ -133,33 +141,48 @@ def _written_path(path: Sequence[str | int]) -> str:
 
 
 def _constant(node: ast.Expression) -> Json:
-    """The value of a literal. Any part that is not written out is `ABSENT`."""
+    """The value of a literal. Each part that is not written out is `ABSENT`."""
     match node:
         case ast.Literal(value=value):
             return value
         case ast.ListOf(items=items):
-            parts = list(map(_constant, items))
-            return ABSENT if ABSENT in parts else parts
+            return [_constant(item) for item in items]
         case ast.MapOf(keys=keys, values=values):
-            names, parts = list(map(_constant, keys)), list(map(_constant, values))
-            return ABSENT if ABSENT in names + parts else dict(zip(map(str, names), parts, strict=True))
+            names = [_constant(key) for key in keys]
+            parts = (_constant(value) for value in values)
+            return ABSENT if ABSENT in names else dict(zip(map(str, names), parts, strict=True))
     return ABSENT
 
 
-def _validate(call: ast.Call, _: object) -> list[Mistake]:
-    schema = _constant(call.arguments[1])
-    if schema is ABSENT or not isinstance(fault := _validator(schema), Unknown):
+def _schema_mistakes(node: ast.Expression) -> list[Mistake]:
+    schema = _constant(node)
+    if ignored := dict.fromkeys(ignored_parts(schema)):
+        return [_ignored_warning(part, node) for part in ignored]
+    if not _is_written_out(schema) or not isinstance(fault := _validator(schema), Unknown):
         return []
     hint = "it must be a JSON Schema that holds all that it refers to, with no look-around in its patterns"
-    return [Mistake(fault.reason, call.arguments[1].span, hint, "warning")]
+    return [Mistake(fault.reason, node.span, hint, "warning")]
+
+
+def _ignored_warning(part: IgnoredPart, schema: ast.Expression) -> Mistake:
+    message = f"`{part.name}` is not a {part.kind} of JSON Schema, and checks nothing"
+    hint = f"did you mean `{part.meant}`?" if part.meant else _IGNORED_HINTS[part.kind]
+    return Mistake(message, schema.span, hint, "warning")
+
+
+def _is_written_out(value: Json) -> bool:
+    parts = value.values() if type(value) is dict else value if type(value) is list else ()
+    return value is not ABSENT and all(map(_is_written_out, parts))
 
 
 MATCHES_SCHEMA = Function(
     Signature(
         "matches_schema",
         "The value is valid under the JSON Schema. Read a text with `json(…)` first. Nothing is fetched.",
-        (Parameter("value", Takes.DATA), Parameter("schema", Takes.DATA, kinds=(Kind.MAP, Kind.TRUTH))),
-        validate=_validate,
+        (
+            Parameter("value", Takes.DATA),
+            Parameter("schema", Takes.DATA, kinds=(Kind.MAP, Kind.TRUTH), validate=_schema_mistakes),
+        ),
         meaning=FormTest(),
     ),
     matches_schema,
