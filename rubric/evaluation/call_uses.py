@@ -4,16 +4,50 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal
 
+from rubric.evaluation.operators import Comparison
+from rubric.evaluation.plugin_results import PLUGIN_ERROR
+from rubric.evaluation.values import ABSENT, Truth
 from rubric.language import syntax as ast
+from rubric.language.meanings import PresenceTest
 from rubric.language.program import Program
 from rubric.language.shapes import Kind
+from rubric.model.unknown import Unknown
+from rubric.support.cell import value_of
 
-Use = Literal["truth", "value"]
+Use = Literal["truth", "value", "compared", "listed"]
+"""A truth and a value both fit where a result is `compared` with one of unknown type, or `listed`."""
 
 
 def uses_of(program: Program, call: ast.Call) -> set[Use]:
-    """Where the call stands, itself or through `let`s. Empty if a truth and a value would both fit."""
+    """Where the call stands, itself or through `let`s. Most arguments and literal lists count as no use."""
     return _all_uses(program).get(call, set())
+
+
+def result_if_absent(call: ast.Call, uses: set[Use]) -> object:
+    """What stands for the result when an argument is absent, and the plugin is thus not called."""
+    if uses & {"value", "compared"}:
+        return ABSENT
+    if "listed" in uses and "truth" not in uses:
+        reason = f"an argument of `{call.function.text}` is missing; annotate what the function returns"
+        return Unknown(PLUGIN_ERROR, reason)
+    return False
+
+
+def false_beside_truth(compare: Comparison, plugin_sides: tuple[bool, bool]) -> Comparison:
+    """`compare`, in which a plugin's absent result is false if the other side shows that it is a truth."""
+
+    def evaluate(left: object, right: object) -> Truth:
+        if plugin_sides[0] and left is ABSENT and _has_truths(right):
+            left = False
+        if plugin_sides[1] and right is ABSENT and _has_truths(left):
+            right = False
+        return compare(left, right)
+
+    return evaluate
+
+
+def _has_truths(value: object) -> bool:
+    return any(type(value_of(item)) is bool for item in (value if type(value) is list else [value]))
 
 
 @lru_cache(maxsize=1)
@@ -37,16 +71,22 @@ def _uses_in(program: Program, node: ast.Node) -> Iterator[tuple[ast.Expression,
             yield from ((part, "truth"), (over, "value"))
         case ast.Sum(operands=parts) | ast.Product(operands=parts):
             yield from ((part, "value") for part in parts)
-        case ast.Access(base=part) | ast.Comprehension(over=part):
+        case ast.Access(base=part):
             yield part, "value"
+        case ast.Call(arguments=[part]) if isinstance(program.meaning(node), PresenceTest):
+            yield part, "value"
+        case ast.Comprehension(over=over, body=part):
+            yield from ((part, "listed"), (over, "value"))
         case ast.Compare(left=left, operator="==" | "!=", right=right):
             for part, other in ((left, right), (right, left)):
                 if (kind := program.shapes[other].alone().kind) not in (Kind.ANY, Kind.NULL):
                     yield part, "truth" if kind is Kind.TRUTH else "value"
+                else:
+                    yield part, "compared"
         case ast.Compare(left=left, operator=operator, right=right):
             yield right, "value"
-            if not operator.endswith("in") or not _may_hold_truths(program.resolve(right)):
-                yield left, "value"
+            is_open = operator.endswith("in") and _may_hold_truths(program.resolve(right))
+            yield left, "compared" if is_open else "value"
 
 
 def _may_hold_truths(node: ast.Expression) -> bool:

@@ -18,7 +18,7 @@ from rubric.evaluation.access import (
     variable_field,
 )
 from rubric.evaluation.arithmetic import product
-from rubric.evaluation.call_uses import uses_of
+from rubric.evaluation.call_uses import false_beside_truth, result_if_absent, uses_of
 from rubric.evaluation.closures import calls, conditions, judged_loops, lists, range_index, single_values
 from rubric.evaluation.closures.single_values import CreditClosure
 from rubric.evaluation.criterion_templates import marked_with_template
@@ -35,9 +35,10 @@ from rubric.evaluation.frame import (
 )
 from rubric.evaluation.function import Function, cited_list
 from rubric.evaluation.kind_mismatches import watched_comparison
+from rubric.evaluation.operators import ORDER_OPERATORS
 from rubric.evaluation.redaction import redacted_as_unknown
-from rubric.evaluation.speakers import marked_if_mixed
-from rubric.evaluation.values import ABSENT, Axis, NumberRange, Truth, as_list, type_mismatch
+from rubric.evaluation.speakers import joined_speakers_warning, marked_if_mixed
+from rubric.evaluation.values import ABSENT, ABSENT_MEMBERS, Axis, NumberRange, Truth, as_data, type_mismatch
 from rubric.language import syntax as ast
 from rubric.language.facts import NullRules
 from rubric.language.meanings import SelectsMember
@@ -72,7 +73,7 @@ class Compiler:
     The casts in this class rely on the checker, whose shapes say what kind of value each node has.
 
     Attributes:
-        warnings: What evaluation has found to be probable mistakes so far, by the node that they concern.
+        warnings: Probable mistakes that compiling and evaluation have found, by the node that they concern.
     """
 
     def __init__(self, program: Program, functions: Mapping[str, Function]) -> None:
@@ -200,7 +201,7 @@ class Compiler:
             members = self.members(node)
             if shape.single:
                 return lists.only_member(members, written(node))
-            return lambda frame: as_list(members(frame))
+            return lambda frame: as_data(members(frame))
         if shape.kind is Kind.EVENT:
             return lambda frame: event.fields if type(event := raw(frame)) is Event else event
         if node in self._null_rules.tested:
@@ -280,6 +281,8 @@ class Compiler:
         takes = {option.name: option.takes for option in signature.options}
         values = [self._argument(signature.parameter(i).takes, node) for i, node in enumerate(call.arguments)]
         if signature.asks_judge:
+            if warning := joined_speakers_warning(call.arguments[0], self.program, self.reads):
+                self.warnings[call] = warning
             values[0] = marked_if_mixed(values[0], call.arguments[0], self.program, self.reads)
             values[1] = marked_with_template(
                 values[1], call.arguments[1], self.program, self.reads, self.data
@@ -319,18 +322,23 @@ class Compiler:
     def _call(self, node: ast.Call) -> ValueClosure:
         function = self.function(node)
         shape = self.shapes[node]
-        if_absent: object = False if shape.kind is Kind.TRUTH else [] if shape.is_many else ABSENT
+        if_absent: object = False if shape.kind is Kind.TRUTH else ABSENT_MEMBERS if shape.is_many else ABSENT
         if function.signature.asks_judge:
             if_absent = Unknown(NO_EVIDENCE, "there is no criterion to judge by")
         evaluate = function.evaluate
-        if function.as_condition and shape.kind is Kind.ANY:
+        if function.as_condition and self._is_untyped_plugin(node):
             uses = uses_of(self.program, node)
-            evaluate = function.as_condition if uses == {"truth"} else evaluate
-            if_absent = ABSENT if "value" in uses else False
+            evaluate = function.as_condition if uses & {"truth", "value"} == {"truth"} else evaluate
+            if_absent = result_if_absent(node, uses)
         arguments = self.arguments(node)
         if function.cites_lists and self.shapes[first := node.arguments[0]].alone().is_many:
             arguments = arguments._replace(positional=[cited_list(self.members(first))])
         return calls.call(evaluate, arguments, if_absent)
+
+    def _is_untyped_plugin(self, node: ast.Expression) -> bool:
+        node = self.program.resolve(node)
+        is_untyped = isinstance(node, ast.Call) and self.shapes[node].kind is Kind.ANY
+        return is_untyped and self.function(cast(ast.Call, node)).as_condition is not None
 
     def _selects_member(self, node: ast.Call) -> bool:
         return isinstance(self.function(node).signature.meaning, SelectsMember)
@@ -431,6 +439,9 @@ class Compiler:
     def _comparison(self, node: ast.Compare) -> TruthClosure:
         left, operator, right_shape = self.operand(node.left), node.operator, self.shapes[node.right]
         compare = watched_comparison(node, self.warnings)
+        plugin_sides = self._is_untyped_plugin(node.left), self._is_untyped_plugin(node.right)
+        if any(plugin_sides) and operator not in ORDER_OPERATORS:
+            compare = false_beside_truth(compare, plugin_sides)
         if operator.endswith("in"):
             if right_shape.is_many and not right_shape.single:
                 return conditions.in_members(self.data(node.left), operator, self.members(node.right))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rubric.evaluation.frame import Frame, MembersClosure, ValueClosure
-from rubric.evaluation.values import Member, as_list
+from rubric.evaluation.values import Member, as_data
 from rubric.language.signatures import Signature
 from rubric.model.unknown import Unknown
 
@@ -68,6 +68,6 @@ def cited_list(base: MembersClosure) -> ValueClosure:
         members = base(frame)
         if not isinstance(members, Unknown):
             frame.witnesses += members
-        return as_list(members)
+        return as_data(members)
 
     return evaluate

@@ -5,6 +5,7 @@ One episode cannot show it: in `user + replies`, the user may be the only one wh
 
 from functools import cache
 
+from rubric.evaluation.descriptions import written
 from rubric.evaluation.frame import Frame, ValueClosure
 from rubric.evaluation.values import Member
 from rubric.language import syntax as ast
@@ -32,7 +33,7 @@ def marked_if_mixed(
     evidence: ValueClosure, node: ast.Expression, program: Program, reads: ReadAnalysis
 ) -> ValueClosure:
     """The compiled first argument of a judged function, as `MixedEvidence` if it can mix speakers."""
-    if len({"agent" if voice == "calls" else voice for voice in _voices(node, program, reads)}) < 2:
+    if _speaker_count(node, program, reads) < 2:
         return evidence
 
     def evaluate(frame: Frame) -> object:
@@ -42,8 +43,40 @@ def marked_if_mixed(
     return evaluate
 
 
-def _voices(root: ast.Expression, program: Program, reads: ReadAnalysis) -> frozenset[str]:
-    """Whose events the values can come from. What a condition or a key reads is not among them."""
+def joined_speakers_warning(node: ast.Expression, program: Program, reads: ReadAnalysis) -> str | None:
+    """A warning if the evidence is one text that joins several speakers' words, with no label for them."""
+    if _speaker_count(node, program, reads) > 1 or _speaker_count(node, program, reads, into_texts=True) < 2:
+        return None
+    return (
+        f"{node.span.at}: `{written(node)}` joins the words of several speakers, and the judge is not told "
+        "who said what; give it the events, as in `user + replies`, or put the rest in `context=`"
+    )
+
+
+def _speaker_count(
+    node: ast.Expression, program: Program, reads: ReadAnalysis, into_texts: bool = False
+) -> int:
+    voices = _voices(node, program, reads, into_texts)
+    return len({"agent" if voice == "calls" else voice for voice in voices})
+
+
+def _has_label(node: ast.Expression) -> bool:
+    """Whether a joined text has fixed words of its own, such as `Question:`."""
+    match node:
+        case ast.Literal(value=str(text)):
+            return any(map(str.isalpha, text))
+        case ast.Template(parts=parts):
+            return any(isinstance(part, str) and any(map(str.isalpha, part)) for part in parts)
+        case ast.Sum(operands=operands):
+            return any(map(_has_label, operands))
+    return False
+
+
+def _voices(root: ast.Expression, program: Program, reads: ReadAnalysis, into_texts: bool) -> frozenset[str]:
+    """Whose events the values can come from. What a condition or a key reads is not among them.
+
+    A joined text comes from no event. With `into_texts`, its parts count, unless it has labels.
+    """
 
     @cache
     def find(node: ast.Node) -> frozenset[str]:
@@ -59,6 +92,8 @@ def _voices(root: ast.Expression, program: Program, reads: ReadAnalysis) -> froz
                 return find(base)
             case ast.Call(arguments=[first, *_]):
                 return find(first)
+            case ast.Template() | ast.Sum() if into_texts and not _has_label(node):
+                pass
             case ast.Template() | ast.MapOf():
                 return _NOBODY
             case ast.Sum() if program.shapes[node].kind in (Kind.TEXT, Kind.NUMBER):

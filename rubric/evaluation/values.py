@@ -49,6 +49,9 @@ class Absent(Enum):
 
 # The value of a field that an event does not have. Comparing it is false, and a projection skips it.
 ABSENT: Final = Absent.ABSENT
+# What a function such as `words` gives for an absent field; test for it with `is`. A search finds nothing in
+# it, but its size is absent, so that an upper bound cannot pass on a text that is not there.
+ABSENT_MEMBERS: Final[list[Member]] = []
 
 
 @final
@@ -152,6 +155,11 @@ def step_of(event: Event | None) -> float | None:
     """An event's step, if it has a usable one."""
     step = event.fields.get("step") if event else None
     return step if type(step) is int or (type(step) is float and abs(step) < 1e300) else None
+
+
+def as_data(members: Members) -> list[object] | Unknown | Absent:
+    """The members as the operand of a comparison or the argument of a function."""
+    return ABSENT if members is ABSENT_MEMBERS else as_list(members)
 
 
 def as_list(members: Members) -> list[object] | Unknown:

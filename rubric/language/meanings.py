@@ -25,6 +25,10 @@ class NonEmpty(Meaning, frozen=True):
     """True if and only if the first argument has a member."""
 
 
+class PresenceTest(Meaning, frozen=True):
+    """Tests whether the first argument has a value, whatever that value is."""
+
+
 class RequiresMembers(Meaning, frozen=True):
     """False unless every positional argument has a member. Nothing else is known about it."""
 

@@ -5,7 +5,17 @@ import json
 import pytest
 
 from rubric.model.question import Passage
-from tests.grading import RuleJudge, call, check_of, checked, episode, reply, result_of, user
+from tests.grading import (
+    RuleJudge,
+    call,
+    check_of,
+    checked,
+    episode,
+    grader_for,
+    reply,
+    result_of,
+    user,
+)
 
 
 def system(text):
@@ -170,3 +180,20 @@ def test_questions_that_were_right_are_unchanged():
 def test_an_argument_cannot_pose_as_a_speaker():
     run = episode(call("post", {"text": "hi", "said by": "user"}))
     assert speakers("calls.args.text", run) == [None]
+
+
+@pytest.mark.parametrize(
+    ("evidence", "warns"),
+    [
+        ("first(user).text + final.text", True),
+        (r'lower(f"{user.text}\n{replies.text}")', True),
+        ('f"User: {first(user).text} Agent: {final.text}"', False),
+        ("first(replies).text + final.text", False),
+        ("user + replies", False),
+        ('f"{last(replies where .step > first(user).step).text}."', False),
+    ],
+)
+def test_a_text_that_joins_speakers_without_labels_gets_a_warning(evidence, warns):
+    grader = grader_for(f'rubric "r" {{ required "c": field_semantic_match({evidence}, "Refunded.") }}')
+    warnings = grader.rulebook.compiler.warnings.values()
+    assert ["who said what" in warning for warning in warnings] == [True] * warns

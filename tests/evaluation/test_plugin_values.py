@@ -82,7 +82,8 @@ FUNCTIONS = functions_with([Plugin("values.py", CODE)])
 
 def check_of(expression):
     grader = grader_for(f'rubric "r" {{ required "c": {expression} }}', FUNCTIONS)
-    [check] = graded(grader, episode(call("t", {"a": 1}), reply("done")))["checks"]
+    task = {"language": "en", "languages": ["en"], "off": False}
+    [check] = graded(grader, episode(call("t", {"a": 1}), reply("done"), task=task))["checks"]
     return check
 
 
@@ -157,6 +158,18 @@ def test_what_is_missing_never_passes(expression, status):
         ('give(.args.no) not in ["en"]', "fail"),
         ("give(.args.no) <= 5", "fail"),
         ("amount(.args.no) != 5", "fail"),
+        ("give(.args.no) != task.language", "fail"),
+        ("task.language != give(.args.no)", "fail"),
+        ("give(.args.no) not in task.languages", "fail"),
+        ("give(.args.no) != null", "fail"),
+        ("has(give(.args.no))", "fail"),
+        ("give(.args.no) == give(.args.nor)", "fail"),
+        ("give(.args.no) == task.off and task.off == give(.args.no)", "pass"),
+        ("give(.args.no) in [task.off]", "pass"),
+        ('give(.args.no) != give("true")', "pass"),
+        ("count([give(c.args.no) for c in calls]) == 1", "error"),
+        ("count([truth(c.args.no) for c in calls]) == 1", "pass"),
+        ("count([amount(c.args.no) for c in calls]) == 0", "pass"),
     ],
 )
 def test_an_absent_argument_gives_false_for_a_truth_and_nothing_for_a_value(condition, status):

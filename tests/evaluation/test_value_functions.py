@@ -238,6 +238,36 @@ def test_a_result_lists_the_steps_that_it_came_from(name):
     assert check_of(f"{name}(calls.args.amount) > 0", RUN)["steps"] == [1, 2]
 
 
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "count(words(BODY)) <= 100",
+        "length(lines(lower(BODY))) <= 3",
+        'count(words(BODY) where . == "um") == 0',
+        "count(unique(words(BODY) + lines(BODY))) < 9",
+        "count(zip(words(BODY), words(BODY))) < 9",
+        r'sum([number(n) for n in extract(BODY, r"\d+")]) <= 500',
+        "all(length(word) < 20 for word in words(BODY))",
+        "all(a == b for a, b in zip(words(BODY), words(BODY)))",
+        '"um" not in words(BODY)',
+        'words(BODY) != ["um"]',
+    ],
+)
+def test_a_bound_is_not_met_by_a_text_that_is_not_there(condition):
+    def status(args):
+        expression = f"all({condition.replace('BODY', 'c.args.body')} for c in calls)"
+        return statuses(expression, episode(call("mail", args)))
+
+    assert status({"body": "See 12."}) == status({"body": ""}) == ["pass", "fail"]
+    assert status({"content": "um " * 500}) == status({"body": None}) == ["fail", "pass"]
+
+
+def test_a_ban_still_reads_the_texts_that_are_there():
+    run = episode(call("look", {}), call("mail", {"body": "um"}))
+    assert statuses("exists(calls where count(words(.args.body)) > 100)", run) == ["fail", "pass"]
+    assert statuses('exists(calls where "um" in words(.args.title) + words(.args.body))', run)[0] == "pass"
+
+
 def test_unique_agrees_with_comparing_every_pair():
     rng = random.Random(0)
     scalars = [1, 1.0, True, "1", "1.0", "true", None, Cell("1.0", 1.0), Cell("1", 1), Cell("true", True)]

@@ -6,7 +6,7 @@ Each leaves in the frame's witnesses only the members that a true result depends
 from rubric.evaluation.frame import Bind, Frame, MembersClosure, TruthClosure, ValueClosure
 from rubric.evaluation.logic import any_member, any_true, negate
 from rubric.evaluation.operators import Comparison, comparison, contains, equal
-from rubric.evaluation.values import ABSENT, Truth, merge_unknowns
+from rubric.evaluation.values import ABSENT, ABSENT_MEMBERS, Truth, merge_unknowns
 from rubric.model.episode import Event
 from rubric.model.unknown import Unknown, merge
 
@@ -59,6 +59,8 @@ def quantifier(for_all: bool, base: MembersClosure, bind: Bind, body: TruthClosu
         members = base(frame)
         if isinstance(members, Unknown):
             return members
+        if members is ABSENT_MEMBERS:
+            return False
         doubts: list[Unknown] = []
         witnesses = frame.witnesses
         for member in members:
@@ -125,7 +127,7 @@ def in_members(left: ValueClosure, operator: str, right: MembersClosure) -> Trut
         wanted, members = left(frame), right(frame)
         if type(wanted) is Unknown or type(members) is Unknown:
             return merge_unknowns(wanted, members)
-        if wanted is ABSENT:
+        if wanted is ABSENT or members is ABSENT_MEMBERS:
             return False
 
         def has_wanted(value: object) -> Truth:

@@ -75,7 +75,7 @@ def _incremental(base: MembersClosure, bind: Bind, condition: TruthClosure) -> M
             mark = len(frame.witnesses)
             members = base(frame)
             del frame.witnesses[mark:]
-            if isinstance(members, Unknown):
+            if isinstance(members, Unknown) or not members:
                 return members
             state = frame.progress[evaluate] = _IncrementalFilter(frame, members, bind, condition)
         return state.update(frame)

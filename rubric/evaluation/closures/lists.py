@@ -9,6 +9,7 @@ from rubric.evaluation.sizes import TOO_LARGE, SizeCounter
 from rubric.evaluation.text import as_text, is_blank
 from rubric.evaluation.values import (
     ABSENT,
+    ABSENT_MEMBERS,
     BLANK_TEXT,
     TYPE_MISMATCH,
     Member,
@@ -44,7 +45,7 @@ def filtered(base: MembersClosure, slot: int, condition: TruthClosure) -> Member
             elif truth is not False:
                 kept.append(with_doubt(member, truth))
         del frame.witnesses[mark:]
-        return kept
+        return kept if members else members
 
     return evaluate
 
@@ -73,7 +74,7 @@ def comprehension(base: MembersClosure, bind: Bind, body: MemberClosure, keeps_e
             event = member.event if is_unread or (keeps_event and not result.event) else result.event
             item = Member(value, event, member.doubt)
             built.append(with_doubt(item, value) if type(value) is Unknown else item)
-        return built
+        return built if members else members
 
     return evaluate
 
@@ -85,16 +86,19 @@ def with_doubt(member: Member, doubt: Unknown) -> Member:
 def concatenated(parts: list[MembersClosure]) -> MembersClosure:
     def evaluate(frame: Frame) -> Members:
         joined: list[Member] = []
-        unknowns = []
+        unknowns, absent = [], 0
         for part in parts:
             members = part(frame)
+            absent += members is ABSENT_MEMBERS
             if isinstance(members, Unknown):
                 unknowns.append(members)
             else:
                 joined += members
                 if len(joined) > limits.BUILT_ITEMS:
                     return TOO_LARGE
-        return merge(unknowns) if unknowns else joined
+        if unknowns:
+            return merge(unknowns)
+        return ABSENT_MEMBERS if 0 < absent == len(parts) else joined
 
     return evaluate
 
@@ -106,7 +110,7 @@ def sorted_by_step(base: MembersClosure) -> MembersClosure:
         members = base(frame)
         if isinstance(members, Unknown) or any(step_of(member.event) is None for member in members):
             return members
-        return sorted(members, key=lambda member: step_of(member.event) or 0)
+        return sorted(members, key=lambda member: step_of(member.event) or 0) if members else members
 
     return evaluate
 
@@ -121,6 +125,8 @@ def projected(base: MembersClosure, key: ValueClosure, missing: Missing, source:
         if is_number(value_of(field)) and not any(type(member.value) is dict for member in members):
             member = _member_at(members, field, source)
             return member if isinstance(member, Unknown) else [member]
+        if members is ABSENT_MEMBERS:
+            return members
         if type(field) is Cell:
             return project(members, lambda owner: read_key(owner, field, missing))
         return [] if field is ABSENT else project(members, field_reader(as_text(field), missing))
@@ -206,7 +212,7 @@ def _as_pairs(members: list[Member], source: str) -> Members:
         elif type(value) is not list or len(value) != 2:
             return Unknown(TYPE_MISMATCH, f"`{source}` is a list, where a map or a list of pairs is needed")
         found.append(member)
-    return found
+    return found if members else members
 
 
 def bind_one(slot: int) -> Bind:

@@ -7,7 +7,16 @@ from rubric.evaluation.function import Function
 from rubric.evaluation.operators import equal
 from rubric.evaluation.python_values import nested_unknown
 from rubric.evaluation.sizes import TOO_LARGE, SizeCounter
-from rubric.evaluation.values import ABSENT, TYPE_MISMATCH, Member, Members, as_list, kind_of, scalars
+from rubric.evaluation.values import (
+    ABSENT,
+    ABSENT_MEMBERS,
+    TYPE_MISMATCH,
+    Member,
+    Members,
+    as_list,
+    kind_of,
+    scalars,
+)
 from rubric.language.meanings import Pairs
 from rubric.language.shapes import Kind, Shape
 from rubric.language.signatures import Parameter, Signature, Takes, one, several
@@ -50,7 +59,7 @@ def unique(_: Frame, members: list[Member]) -> Members:
         if not any(equal(value, other) is True for other in earlier):
             earlier.append(value)
             kept.append(member)
-    return kept
+    return kept if members else members
 
 
 def _equality_key(value: object, cells: dict[str, Cell]) -> Hashable:
@@ -69,6 +78,8 @@ def paired(_: Frame, left: list[Member], right: list[Member]) -> Members:
     values = _known_values(left + right)
     if isinstance(values, Unknown):
         return values
+    if left is ABSENT_MEMBERS or right is ABSENT_MEMBERS:
+        return ABSENT_MEMBERS
     if len(left) != len(right):
         return Unknown("unequal_lengths", f"`zip` needs equal lengths, found {len(left)} and {len(right)}")
     pairs = [list(pair) for pair in zip(values[: len(left)], values[len(left) :], strict=True)]

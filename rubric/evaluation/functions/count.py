@@ -4,7 +4,7 @@ import math
 
 from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Function
-from rubric.evaluation.values import Member, NumberRange, doubts_of
+from rubric.evaluation.values import ABSENT, ABSENT_MEMBERS, Absent, Member, NumberRange, doubts_of
 from rubric.language.check_calls import TEXT_LENGTH_HINT
 from rubric.language.meanings import MemberCount
 from rubric.language.mistakes import Mistake
@@ -14,7 +14,9 @@ from rubric.language.syntax import Call, Expression
 from rubric.model.unknown import merge
 
 
-def count(frame: Frame, members: list[Member]) -> int | NumberRange:
+def count(frame: Frame, members: list[Member]) -> int | NumberRange | Absent:
+    if members is ABSENT_MEMBERS:
+        return ABSENT
     frame.witnesses += members
     doubts = doubts_of(members)
     if not doubts:

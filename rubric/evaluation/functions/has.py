@@ -6,6 +6,7 @@ from rubric.evaluation.function import Function
 from rubric.evaluation.functions.exists import exists
 from rubric.evaluation.redaction import REDACTED_SETTING
 from rubric.evaluation.values import ABSENT, MISSING_FACT, NO_POSITION, Member, Truth, is_null
+from rubric.language.meanings import PresenceTest
 from rubric.language.signatures import Parameter, Signature, Takes
 from rubric.model.unknown import Unknown
 
@@ -27,7 +28,10 @@ def has(frame: Frame, members: list[Member]) -> Truth:
 
 HAS = Function(
     Signature(
-        "has", "The fact or field is there, and is not null or NaN.", (Parameter("field", Takes.MAYBE),)
+        "has",
+        "The fact or field is there, and is not null or NaN.",
+        (Parameter("field", Takes.MAYBE),),
+        meaning=PresenceTest(),
     ),
     has,
 )

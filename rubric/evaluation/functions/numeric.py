@@ -9,7 +9,17 @@ from rubric.evaluation.arithmetic import add, as_decimal
 from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Function
 from rubric.evaluation.sizes import NUMBER_TOO_LARGE
-from rubric.evaluation.values import ABSENT, TYPE_MISMATCH, Member, as_list, is_finite, is_number, kind_of
+from rubric.evaluation.values import (
+    ABSENT,
+    ABSENT_MEMBERS,
+    TYPE_MISMATCH,
+    Absent,
+    Member,
+    as_list,
+    is_finite,
+    is_number,
+    kind_of,
+)
 from rubric.language.meanings import Magnitude
 from rubric.language.mistakes import Mistake
 from rubric.language.shapes import Kind, Shape
@@ -44,7 +54,9 @@ def _numbers(function: str, values: Iterable[object]) -> list[float] | Unknown:
     return numbers if len(numbers) == len(checked) else merge(n for n in checked if isinstance(n, Unknown))
 
 
-def total(frame: Frame, members: list[Member]) -> float | Unknown:
+def total(frame: Frame, members: list[Member]) -> float | Unknown | Absent:
+    if members is ABSENT_MEMBERS:
+        return ABSENT
     values = as_list(members)
     numbers = values if isinstance(values, Unknown) else _numbers("sum", values)
     if isinstance(numbers, Unknown):
