@@ -38,8 +38,9 @@ def run(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Try a reworded criterion, or another judge, on the labels of a sheet."""
+    from rubric.analysis.calibration.judge_accuracy import ask_all
     from rubric.analysis.calibration.rejudge_plan import distinct_questions, plan_questions
-    from rubric.analysis.calibration.rejudging import ask_all, compare_with_labels, left_out_warnings
+    from rubric.analysis.calibration.rejudging import compare_with_labels, left_out_warnings
     from rubric.analysis.calibration.run_checks import read_checks
     from rubric.commands.console import print_stderr, print_stdout, print_warnings
     from rubric.commands.progress import counting_bar

@@ -8,6 +8,7 @@ from rubric.analysis.calibration.label_cases import LabelCase
 from rubric.analysis.calibration.labelled_sample import CorrectedCheck
 from rubric.model.vote import describe_answer
 from rubric.reports.formatting import estimate_texts, name_list
+from rubric.reports.judge_accuracy import case_details
 from rubric.support.display import one_line, plural
 from rubric.support.tables import table
 
@@ -44,12 +45,7 @@ def case_lines(case: LabelCase, prefix: str = "", is_brief: bool = False) -> lis
     heading = f"  {prefix}{case.row}: labelled {label}"
     if is_brief:
         return [f"{heading}: {one_line(case.text, 70)}"]
-    return [
-        f"{heading}, judged {verdict}",
-        f"    criterion: {one_line(case.criterion, _TEXT_LENGTH)}",
-        f"    text:      {one_line(case.text, _TEXT_LENGTH)}",
-        f"    judge:     {one_line(case.reason, _TEXT_LENGTH)}",
-    ]
+    return [f"{heading}, judged {verdict}", *case_details(case, _TEXT_LENGTH)]
 
 
 def _levels_table(checks: Sequence[LevelCheck]) -> str:

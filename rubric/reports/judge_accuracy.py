@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from rubric.analysis.calibration.judge_accuracy import CalibrationReport, CaseLevel, CaseVerdict, LevelsReport
+from rubric.analysis.calibration.label_cases import LabelCase
 from rubric.model.vote import describe_answer
 from rubric.reports.formatting import estimate_texts
 from rubric.support.display import one_line, plural
@@ -79,9 +80,12 @@ def _probe_lines(report: CalibrationReport) -> list[str]:
 
 
 def _case_lines(case: CaseVerdict | CaseLevel, heading: str) -> list[str]:
+    return [f"  {heading}", *case_details(case)]
+
+
+def case_details(case: CaseVerdict | CaseLevel | LabelCase, length: int = 100) -> list[str]:
     return [
-        f"  {heading}",
-        f"    criterion: {one_line(case.criterion)}",
-        f"    text:      {one_line(case.text)}",
-        f"    judge:     {one_line(case.reason)}",
+        f"    criterion: {one_line(case.criterion, length)}",
+        f"    text:      {one_line(case.text, length)}",
+        f"    judge:     {one_line(case.reason, length)}",
     ]

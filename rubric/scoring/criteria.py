@@ -4,9 +4,9 @@ from itertools import islice
 
 from rubric.evaluation.criterion_templates import MAX_PARTS, criterion_parts
 from rubric.evaluation.descriptions import written
-from rubric.evaluation.functions import FUNCTIONS
 from rubric.evaluation.rulebook import CompiledCheck
 from rubric.language import syntax as ast
+from rubric.language.meanings import JudgedCriterion, JudgedLevel
 from rubric.language.program import Program
 from rubric.language.reads import reach
 from rubric.model.templates import fixed_text, placeholder
@@ -25,8 +25,7 @@ class Criteria(dict[CompiledCheck, list[str]]):
         return self[check]
 
     def _asks_judge(self, call: ast.Call) -> bool:
-        function = None if call in self._program.functions else FUNCTIONS.get(call.function.text)
-        return function is not None and function.signature.asks_judge and call in self._program.semantic
+        return isinstance(self._program.meaning(call), JudgedCriterion | JudgedLevel)
 
     def _template(self, criterion: ast.Expression) -> str:
         parts = list(islice(criterion_parts(criterion, self._program), MAX_PARTS + 1))

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from typing import TypeVar
 
 _Item = TypeVar("_Item")
@@ -32,3 +33,21 @@ async def map_concurrently(
 
     await asyncio.gather(*(worker() for _ in range(min(limit, len(items)))))
     return [outputs[index] for index in range(len(items))]
+
+
+def map_with_progress(
+    function: Callable[[_Item], Awaitable[_Output]],
+    items: Sequence[_Item],
+    limit: int,
+    on_progress: Callable[[int, int], None],
+) -> list[_Output]:
+    """Run `map_concurrently`. `on_progress` gets the number done and the total: first, and after each."""
+    done = count(1)
+
+    async def counted(item: _Item) -> _Output:
+        output = await function(item)
+        on_progress(next(done), len(items))
+        return output
+
+    on_progress(0, len(items))
+    return asyncio.run(map_concurrently(counted, items, limit))

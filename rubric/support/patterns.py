@@ -1,10 +1,7 @@
 """Compiles users' regular expressions with RE2, which matches in linear time."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import Any
-
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class BadPatternError(Exception):
@@ -27,7 +24,7 @@ def compile_extractor(pattern: str) -> Callable[[str], Iterator[str]]:
 
     def extract(text: str) -> Iterator[str]:
         # Given text, RE2 steps over an empty match by a character. Given bytes, it would step into one.
-        for match in compiled.finditer(_SURROGATE.sub("?", text)):
+        for match in compiled.finditer(text.encode("utf-8", "replace").decode()):
             start, end = match.span(group)
             if start >= 0 and match.end() > match.start():
                 yield text[start:end]

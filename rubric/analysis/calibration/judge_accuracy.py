@@ -1,6 +1,5 @@
 """Asks a judge about labelled cases, and measures its accuracy."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from rubric.analysis.calibration.statistics import Interval, agreement, proporti
 from rubric.model.judgement import Judgement, JudgementRecord, JudgeProtocol
 from rubric.model.question import Question
 from rubric.model.vote import Verdict
-from rubric.support.concurrency import map_concurrently
+from rubric.support.concurrency import map_with_progress
 
 _VERDICTS: tuple[Verdict, ...] = ("pass", "fail", "no_evidence", "error")
 _BLANK_TEXT = Judgement("no_evidence", "the text is blank", JudgementRecord(criterion="", votes=[]))
@@ -108,6 +107,18 @@ class CalibrationReport(msgspec.Struct, frozen=True, omit_defaults=True):
         return bool(self.errors or self.probes_in_error or (self.levels and self.levels.errors))
 
 
+def ask_all(
+    judge: JudgeProtocol,
+    questions: Sequence[Question],
+    concurrency: int,
+    on_progress: Callable[[int, int], None],
+) -> dict[Question, Judgement]:
+    async def ask(question: Question) -> Judgement:
+        return judge.recall(question) or await judge.decide(question)
+
+    return dict(zip(questions, map_with_progress(ask, questions, concurrency, on_progress), strict=True))
+
+
 def judge_cases(
     judge: JudgeProtocol,
     cases: Sequence[LabelledCase],
@@ -124,14 +135,7 @@ def judge_cases(
     """
     questions = [case.question for case in cases]
     distinct = list(dict.fromkeys(filter(None, questions)))
-    judgements: dict[Question, Judgement] = {}
-
-    async def ask(question: Question) -> None:
-        judgements[question] = judge.recall(question) or await judge.decide(question)
-        on_progress(len(judgements), len(distinct))
-
-    on_progress(0, len(distinct))
-    asyncio.run(map_concurrently(ask, distinct, concurrency))
+    judgements = ask_all(judge, distinct, concurrency, on_progress)
     return [
         JudgedCase(case, judgements[question] if question else _BLANK_TEXT)
         for case, question in zip(cases, questions, strict=True)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rubric.analysis.calibration.cases import LabelledCase, read_cases
 from rubric.inputs.records import read_records
 from rubric.inputs.text import read_bytes
+from rubric.judging.storage.label_cells import as_question
 from rubric.judging.storage.labels import KEY_PREFIX, read_labelled_questions
 from rubric.judging.storage.votes_file import VotesRecord, is_votes_file, read_header, read_rows
 from rubric.model.question import Passage
@@ -53,12 +54,11 @@ def _read_votes(path: Path) -> LabelSource:
         if record.levels or record.verdict in _VERDICTS_WITHOUT_LABEL:
             source.left_out["level" if record.levels else record.verdict] += 1
             continue
-        evidence, context = (
-            [Passage(each.text, tuple(each.fields.items())) for each in stored]
-            for stored in (record.evidence, record.context)
+        asked = as_question(record)
+        case = LabelledCase(
+            f"{path}:{line}", asked.criterion, (), record.verdict == "pass", template=asked.template
         )
-        case = LabelledCase(f"{path}:{line}", record.criterion, (), record.verdict == "pass")
-        source.cases.append(_with_passages(case._replace(template=record.template), evidence, context))
+        source.cases.append(_with_passages(case, asked.evidence, asked.context))
     return source
 
 

@@ -1,7 +1,6 @@
-"""Asks a judge the labelled questions as a rubric now words them, and compares agreement before and after."""
+"""Compares a judge's agreement with the labels before and after a change of wording, or of the judge."""
 
-import asyncio
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
@@ -15,9 +14,8 @@ from rubric.analysis.calibration.label_cases import (
 from rubric.analysis.calibration.label_causes import UnusedLabels, describe_unused
 from rubric.analysis.calibration.rejudge_plan import QuestionToAsk
 from rubric.analysis.calibration.statistics import Interval, proportion
-from rubric.model.judgement import JudgementRecord, JudgeProtocol
+from rubric.model.judgement import Judgement
 from rubric.model.question import Question
-from rubric.support.concurrency import map_concurrently
 from rubric.support.display import plural
 
 
@@ -66,39 +64,22 @@ class RejudgeReport(msgspec.Struct, frozen=True):
         return any(check.after.errors for check in self.checks)
 
 
-def ask_all(
-    judge: JudgeProtocol,
-    questions: Sequence[Question],
-    concurrency: int,
-    on_progress: Callable[[int, int], None],
-) -> dict[Question, JudgementRecord]:
-    answers: dict[Question, JudgementRecord] = {}
-
-    async def ask(question: Question) -> None:
-        answers[question] = (judge.recall(question) or await judge.decide(question)).record
-        on_progress(len(answers), len(questions))
-
-    on_progress(0, len(questions))
-    asyncio.run(map_concurrently(ask, questions, concurrency))
-    return answers
-
-
 def compare_with_labels(
     plan: Sequence[QuestionToAsk],
-    answers: Mapping[Question, JudgementRecord],
+    answers: Mapping[Question, Judgement],
     left_out: list[UnusedLabels],
     judge_hash: str,
 ) -> RejudgeReport:
     groups: dict[tuple[str, str], list[tuple[QuestionToAsk, LabelCase]]] = {}
     unanswered = 0
     for each in plan:
-        earlier = answers[each.before] if isinstance(each.before, Question) else each.before
+        earlier = answers[each.before].record if isinstance(each.before, Question) else each.before
         before = judge_answer(earlier) if earlier else None
         # Counting a missing answer as wrong would make any change look like progress.
         if before and before.verdict == "error":
             before = None
         unanswered += before is None and each.wants_before
-        case = label_case(each.row, each.label, answers[each.question], before)
+        case = label_case(each.row, each.label, answers[each.question].record, before)
         groups.setdefault(each.group, []).append((each, case))
     checks = [_compare(group, pairs) for group, pairs in groups.items()]
     warnings = left_out_warnings(left_out)

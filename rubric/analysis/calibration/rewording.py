@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from rubric.model.question import Question
-from rubric.model.templates import fixed_parts, fixed_text
+from rubric.model.templates import fixed_parts, fixed_text, placeholders, texts_between
 
-_PLACEHOLDER = re.compile(r"\{\{|\}\}|(\{[^{}]*\})")
 _NUMBER_OR_ID = re.compile(r"(?<![\w-])[\w-]*\d[\w-]*")
 
 Facts = dict[str, str]
@@ -25,22 +24,14 @@ def condition_of(question: Question, criteria: Sequence[str]) -> str | None:
 
 def facts_in(criterion: str, template: str) -> Facts | None:
     """The text that fills each placeholder. None if the criterion does not fit the template."""
-    names, (head, *tails) = _parsed(template)
-    if not names:
-        return {} if criterion == head else None
-    if not criterion.startswith(head) or not criterion[len(head) :].endswith(tails[-1]):
-        return None
-    rest, facts = criterion[len(head) :].removesuffix(tails[-1]), {}
-    for name, tail in zip(names[:-1], tails, strict=False):
-        if (end := rest.find(tail)) < 0:
-            return None
-        facts[name], rest = rest[:end], rest[end + len(tail) :]
-    return facts | {names[-1]: rest}
+    names, parts = _parsed(template)
+    facts = texts_between(parts, criterion)
+    return None if facts is None else dict(zip(names, facts, strict=True))
 
 
 @lru_cache(maxsize=256)
 def _parsed(template: str) -> tuple[list[str], list[str]]:
-    return list(filter(None, _PLACEHOLDER.findall(template))), fixed_parts(template)
+    return placeholders(template), fixed_parts(template)
 
 
 def has_same_facts(old: str, old_template: str | None, new: str, new_template: str) -> bool:

@@ -1,6 +1,5 @@
 """Reads each case with the model once, and gives the vote that any classifier would cast on it."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -18,7 +17,7 @@ from rubric.judging.judgement import with_sorted_fields
 from rubric.judging.voter import Fault
 from rubric.model.question import Question
 from rubric.model.vote import Verdict, Vote
-from rubric.support.concurrency import map_concurrently
+from rubric.support.concurrency import map_with_progress
 
 
 @dataclass(slots=True)
@@ -65,19 +64,14 @@ def read_examples(
     on_progress: Callable[[int, int], None],
 ) -> list[TrainingExample]:
     examples = [TrainingExample(case) for case in cases]
-    done = 0
 
     async def read(example: TrainingExample) -> None:
         def record(asked: Question, model: EntailmentModel) -> VotingSteps:
             reading = example.readings[asked] = yield from read_question(asked, voter.settings, model)
             return reading if isinstance(reading, Fault) else reading.on_fail
 
-        nonlocal done
         if question := example.question:
             await voter.run(question, record)
-        done += 1
-        on_progress(done, len(examples))
 
-    on_progress(0, len(examples))
-    asyncio.run(map_concurrently(read, examples, concurrency))
+    map_with_progress(read, examples, concurrency, on_progress)
     return examples

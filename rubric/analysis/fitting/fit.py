@@ -82,6 +82,7 @@ class Fit:
         for group, own_probes in zip(self._ready, probes, strict=True):
             self._rows[group.key], entry = _fit_group(
                 group,
+                self._rows[group.key],
                 list(islice(verdicts, len(group.cases))),
                 list(islice(examples, len(group.cases))),
                 list(islice(probe_examples, len(own_probes))),
@@ -91,7 +92,8 @@ class Fit:
 
     def _write(self, new: list[FittedCriterion]) -> FitReport:
         tried = {group.key for group in self._ready}
-        carried = [entry for entry in read_fitted_table(self._base).criteria if entry.key not in tried]
+        in_base = read_fitted_table(self._base).criteria
+        carried = [entry for entry in in_base if entry.key not in tried]
         entries = sorted(map(self._with_exclusions, new + carried), key=lambda entry: entry.key)
         table = FittedTable(
             fitted_on=self._voter.feature_settings(),
@@ -99,7 +101,7 @@ class Fit:
             criteria=entries,
         )
         write_profile(self._target, self._base, table)
-        earlier = {*self._replaced, *(entry.name for entry in read_fitted_table(self._base).criteria)}
+        earlier = {*self._replaced, *(entry.name for entry in in_base)}
         if self._replaced:
             self._notify(f"note: replaced the earlier fit in `{self._target}`")
         for name in sorted(earlier.difference(entry.name for entry in entries)):
@@ -120,9 +122,7 @@ class Fit:
             if not self._rows[group.key].fitted and any(map(entry.facts_of, group.criteria))
         }
         # Not `model_copy`, which would keep the cached digest.
-        return FittedCriterion(
-            **{**dict(entry.model_dump()), "excluded": sorted({*entry.excluded, *unfitted})}
-        )
+        return FittedCriterion(**{**entry.model_dump(), "excluded": sorted({*entry.excluded, *unfitted})})
 
 
 def _embedded_profile(options: JudgeOptions) -> Profile:
@@ -180,6 +180,7 @@ def _with_shortage(row: CriterionFit, cases: Sequence[LabelledCase], note: str =
 
 def _fit_group(
     group: CaseGroup,
+    planned: CriterionFit,
     unfitted: Sequence[Verdict],
     examples: Sequence[TrainingExample],
     probes: Sequence[TrainingExample],
@@ -188,7 +189,7 @@ def _fit_group(
     before = measure_agreement(labels, unfitted)
     usable = [example.case for example in examples if example.vector is not None]
     note = f"the guards decide {len(examples) - len(usable):,} cases, which leaves "
-    row = _with_shortage(replace(_planned(group), before=before), usable, note)
+    row = _with_shortage(replace(planned, before=before), usable, note)
     if row.outcome != "not_tried":
         return row, None
     trainer = Trainer(group, examples, probes)

@@ -35,6 +35,7 @@ class Trainer:
         probes = [vector for probe in self._probes if (vector := probe.vector) is not None]
         vectors = np.array([*(vector for vector, _ in rows), *probes])
         labels = np.array([*(label for _, label in rows), *[False] * len(probes)], dtype=np.bool_)
+        facts = self._fact_rules(indices)
         for importance in _PROBE_IMPORTANCE:
             weights, bias = train_classifier(
                 vectors, labels, np.array([1.0] * len(rows) + [importance] * len(probes))
@@ -42,7 +43,7 @@ class Trainer:
             entry = FittedCriterion(
                 criterion="" if self._group.is_template else self._group.name,
                 template=self._group.name if self._group.is_template else "",
-                facts=self._fact_rules(indices),
+                facts=facts,
                 labels=len(labelled),
                 bias=bias,
                 weights=weights.tolist(),

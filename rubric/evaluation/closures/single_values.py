@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 from rubric.evaluation.arithmetic import add
 from rubric.evaluation.descriptions import show
 from rubric.evaluation.frame import Frame, MemberClosure, TextClosure, ValueClosure
+from rubric.evaluation.python_values import nested_unknown
 from rubric.evaluation.sizes import TOO_LARGE, SizeCounter
 from rubric.evaluation.text import as_text
 from rubric.evaluation.values import (
@@ -16,7 +17,6 @@ from rubric.evaluation.values import (
     is_null,
     is_number,
     null_fault,
-    scalars,
     type_mismatch,
 )
 from rubric.language import limits
@@ -153,8 +153,8 @@ def _interpolate(frame: Frame, source: str, placeholder: ValueClosure) -> str | 
         return null_fault(source, value)
     if not SizeCounter().fits(value):
         return TOO_LARGE
-    if unknowns := [inner for inner in scalars(value) if type(inner) is Unknown]:
-        return merge(unknowns)
+    if (unknown := nested_unknown(value)) is not None:
+        return unknown
     return ", ".join(map(as_text, value)) if type(value) is list else as_text(value)
 
 

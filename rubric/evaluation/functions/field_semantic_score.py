@@ -12,14 +12,15 @@ from rubric.evaluation.functions.questions import (
     find_judgement,
     judge_option_mistakes,
 )
-from rubric.evaluation.values import TYPE_MISMATCH, Member, NumberRange, scalars
+from rubric.evaluation.python_values import nested_unknown
+from rubric.evaluation.values import TYPE_MISMATCH, Member, NumberRange
 from rubric.language.meanings import JudgedLevel
 from rubric.language.mistakes import Mistake
 from rubric.language.shapes import Kind, Shape
 from rubric.language.signatures import Parameter, Signature, Takes
 from rubric.language.syntax import Call, Expression, ListOf, Literal
 from rubric.model.levels import DEFAULT_LEVELS, levels_problem
-from rubric.model.unknown import Unknown, merge
+from rubric.model.unknown import Unknown
 from rubric.support.jsontext import Json
 
 _LEVELS_HINT = 'name them lowest first, as in `levels=["no", "partly", "yes"]`'
@@ -55,8 +56,8 @@ def field_semantic_score(
 
 
 def _read_levels(levels: Json) -> tuple[str, ...] | Unknown:
-    if doubts := [part for part in scalars(levels) if type(part) is Unknown]:
-        return merge(doubts)
+    if (unknown := nested_unknown(levels)) is not None:
+        return unknown
     if problem := levels_problem(levels):
         return Unknown(TYPE_MISMATCH, problem)
     return tuple(map(str, levels))

@@ -91,11 +91,13 @@ class ClaimVerifier:
         yield from attempts
         if context and self._claim.kind != "act":
             for window, wording in attempts:
+                if len(window.text.split()) > _SHORT_REPLY_WORDS:
+                    continue
                 room = self._window_size - self._count_tokens(window.text)
                 ending = Window(
                     next(sliding_windows(context[::-1], self._count_tokens, room // 2))[::-1]
                 ).text
-                if len(window.text.split()) <= _SHORT_REPLY_WORDS and self._count_tokens(ending) <= room:
+                if self._count_tokens(ending) <= room:
                     yield window._replace(context=ending), wording
 
     def _rejection_reason(self, window: Window, wording: str) -> ScoringSteps[str | None]:

@@ -8,7 +8,7 @@ from typing import Literal
 from rubric.judging.embedded.literals import contains_literal, required_literals
 from rubric.judging.embedded.words import content_words, normalize_text
 from rubric.model.question import Passage
-from rubric.model.templates import fixed_parts
+from rubric.model.templates import fixed_parts, texts_between
 from rubric.support.lookalikes import lookalike_replacer
 
 FactKind = Literal["name", "words", "clause"]
@@ -51,19 +51,7 @@ def is_template(template: str) -> bool:
 
 def filled_facts(template: str, criterion: str) -> tuple[str, ...] | None:
     """What stands in each placeholder, or None if the criterion does not have the template's fixed parts."""
-    text, parts = canonical_text(criterion), template_parts(template)
-    if len(parts) == 1:
-        return () if text == parts[0] else None
-    first, *middle, last = parts
-    if not (text.startswith(first) and text[len(first) :].endswith(last)):
-        return None
-    rest, facts = text[len(first) : len(text) - len(last)], []
-    for part in middle:
-        if (end := rest.find(part, 1)) < 0:
-            return None
-        facts.append(rest[:end])
-        rest = rest[end + len(part) :]
-    return (*facts, rest) if rest else None
+    return texts_between(template_parts(template), canonical_text(criterion), min_length=1)
 
 
 def fact_kind(fact: str) -> FactKind:

@@ -12,6 +12,7 @@ from itertools import count, product, takewhile
 import msgspec
 
 from rubric.judging.judgement import question_key
+from rubric.judging.storage.votes_file import VotesRecord
 from rubric.model.judgement import JudgementRecord, StoredPassage
 from rubric.model.question import Passage, Question
 from rubric.support.display import spreadsheet_cell
@@ -57,7 +58,7 @@ def origin_of(judgement: JudgementRecord, checks: list[OriginCheck]) -> RowOrigi
     return RowOrigin(key, checks, judgement.criterion, evidence, context, levels, judgement.template)
 
 
-def as_question(stored: RowOrigin | JudgementRecord) -> Question:
+def as_question(stored: RowOrigin | JudgementRecord | VotesRecord) -> Question:
     evidence, context = (
         tuple(Passage(passage.text, tuple(sorted(passage.fields.items()))) for passage in passages)
         for passages in (stored.evidence, stored.context)

@@ -139,12 +139,13 @@ def read_labels(path: Path) -> Labels:
         cells["question"] = cells["question"].strip()
         if cells["question"] and (version := re.match(r"\s*(\d{1,9})", cells.get("format", ""))):
             check_format_version("labels", int(version[1]), where)
-        label = _row_label(row, where)
+        levels = read_levels(row, where)
+        label = _row_label(row, levels, where)
         if label is None and not cells["question"]:
             continue
         key = _read_key(cells["question"], where)
         drawn = set(re.findall(r"c-[0-9a-f]+", cells.get("drawn", "").lower()))
-        question, checks = read_cells(cells, key, read_levels(row, where))
+        question, checks = read_cells(cells, key, levels)
         merged = labels.rows.setdefault(key, SheetRow(where, key, question, set(), []))
         merged.drawn.update(drawn)
         merged.checks.extend(checks)
@@ -164,8 +165,8 @@ def read_labels(path: Path) -> Labels:
     return labels
 
 
-def _row_label(row: JsonObject, where: str) -> bool | LevelLabel | None:
-    if not (levels := read_levels(row, where)):
+def _row_label(row: JsonObject, levels: tuple[str, ...], where: str) -> bool | LevelLabel | None:
+    if not levels:
         return read_label(row["label"], where)
     level = read_level_label(row["label"], levels, where)
     return None if level is None else LevelLabel(level, len(levels))

@@ -1,8 +1,9 @@
 import asyncio
 
 from rubric.analysis.calibration.cases import LabelledCase
-from rubric.analysis.calibration.judge_accuracy import judge_cases, map_concurrently
+from rubric.analysis.calibration.judge_accuracy import judge_cases
 from rubric.model.judgement import Judgement, JudgementRecord
+from rubric.support.concurrency import map_concurrently
 
 
 def test_concurrency_is_bounded_and_outputs_keep_their_order():
