@@ -15,6 +15,8 @@ from rubric.model.unknown import Unknown
 from rubric.support.cell import cell_as_json
 from rubric.support.jsontext import Json, JsonObject
 
+FULL_LENGTH = 20_000
+"""The limit for what is shown in full. It keeps an argument that holds a file from swamping the results."""
 _ESCAPES = str.maketrans({"\n": "\\n", "\r": "\\r", "\t": "\\t"})
 _KEYS = re.compile(r'"([^"]*+)": ')
 _encode = msgspec.json.Encoder(order="sorted", enc_hook=cell_as_json).encode

@@ -3,25 +3,36 @@
 It evaluates parts of the expression a second time, so that passing checks pay nothing for it.
 """
 
+from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 from rubric.evaluation.closures.lists import bind_one
 from rubric.evaluation.closures.single_values import Credit
 from rubric.evaluation.compiler import Compiler
-from rubric.evaluation.descriptions import describe, location, show, written
+from rubric.evaluation.descriptions import FULL_LENGTH, describe, location, show, written
 from rubric.evaluation.frame import Bind, Frame
 from rubric.evaluation.function import Explanation
 from rubric.evaluation.operators import mirrored
-from rubric.evaluation.similarity import similarity
+from rubric.evaluation.similarity import MIN_NAME_SIMILARITY, similarity
+from rubric.evaluation.tool_similarity import SAME_TOOL, tool_similarity
 from rubric.evaluation.values import ABSENT, Member, NumberRange, Truth
 from rubric.language import syntax as ast
 from rubric.language.meanings import MemberCount
 from rubric.language.signatures import TAKES_MANY
+from rubric.model.episode import Event
 from rubric.model.unknown import Unknown
 
 _MAX_CANDIDATES = 200
 _MAX_PARTS = 4
 _EXPECTED_PREFIXES = {"==": "", "!=": "anything but ", "in": "one of ", "not in": "none of "}
+
+
+class _Test(NamedTuple):
+    """One condition on a member, and the function that makes a member the one that it reads."""
+
+    bind: Bind
+    condition: ast.Expression
 
 
 class Explainer:
@@ -107,12 +118,12 @@ class Explainer:
         collection, bind = self._loop(node)
         members = collection(frame)
         assert not isinstance(members, Unknown)
+        tests = self._tests(bind, node.body)
         if not members:
-            return self._why_empty(node.over, frame)
+            return self._why_empty(node.over, frame, tests if len(node.targets) == 1 else ())
         if node.function.text == "any":
-            member, why = self._nearest(members, bind, node.body, frame)
             reason = f"nothing in `{self._source(node.over)}` meets `{self._source(node.body)}`"
-            return why._replace(reason=reason, nearest=why.nearest or member)
+            return self._nearest(members, tests, frame)._replace(reason=reason)
         for member in members:
             bind(frame, member)
             if member.doubt is None and self._truth(node.body, frame) is False:
@@ -179,7 +190,8 @@ class Explainer:
                 why = why._replace(closest=why.closest + location(member.event, member.value), nearest=member)
         return why
 
-    def _why_empty(self, node: ast.Expression, frame: Frame) -> Explanation:
+    def _why_empty(self, node: ast.Expression, frame: Frame, wanted: Sequence[_Test] = ()) -> Explanation:
+        """`wanted` is what the caller would have asked of the members, had there been any."""
         reason = f"there is nothing in `{self._source(node)}`"
         nothing = Explanation("no_events", reason, "at least one", "nothing")
         node = self._resolve(node)
@@ -192,28 +204,39 @@ class Explainer:
             return nothing._replace(closest=f"only the effects {show(recorded)}") if recorded else nothing
         if isinstance(node, ast.Access) and not self._compiler.shapes[node.base].is_many:
             return nothing
-        members = self._compiler.members(node.base)(frame)
+        # Chained filters are one list of tests, so that the near miss is near to all of them.
+        base, tests = node.base, list(wanted)
+        link: ast.Expression = node
+        while isinstance(link, ast.Filter):
+            tests[:0] = self._tests(bind_one(self._compiler.slot(link)), link.condition)
+            base, link = link.base, self._resolve(link.base)
+        members = self._compiler.members(base)(frame)
         if isinstance(members, Unknown):
             return nothing
         if not members:
-            return self._why_empty(node.base, frame)._replace(reason=reason)
+            return self._why_empty(base, frame)._replace(reason=reason)
         if isinstance(node, ast.Access):
             expected = f"a field `{self._source(node.key)}`"
             return nothing._replace(expected=expected, closest=describe(members[0]), nearest=members[0])
-        member, why = self._nearest(members, bind_one(self._compiler.slot(node)), node.condition, frame)
-        closest = why.closest or describe(member)
-        return Explanation("no_events", reason, why.expected, closest, _member_to_report(member, why))
+        why = self._nearest(members, tests, frame)
+        return Explanation("no_events", reason, why.expected, why.closest, why.nearest)
 
-    def _nearest(
-        self, members: list[Member], bind: Bind, condition: ast.Expression, frame: Frame
-    ) -> tuple[Member, Explanation]:
-        """The member that meets most of the condition, and why it fails the rest."""
+    def _tests(self, bind: Bind, condition: ast.Expression) -> list[_Test]:
         condition = self._resolve(condition)
-        tests = condition.operands if isinstance(condition, ast.And) else [condition]
+        parts = condition.operands if isinstance(condition, ast.And) else [condition]
+        return [_Test(bind, part) for part in parts]
+
+    def _nearest(self, members: list[Member], tests: list[_Test], frame: Frame) -> Explanation:
+        """Why the member that meets most of the tests fails the rest, or else that none comes close."""
+        candidates = members
+        if all(type(member.value) is Event and member.value.stream == "calls" for member in members):
+            candidates = self._calls_of_wanted_tool(members, tests, frame)
+            if not candidates:
+                return self._why_no_such_tool(members, tests, frame)
 
         # Each test in turn narrows the candidates, unless none of them passes it.
-        candidates, failed_tests = members, []
-        for test in tests:
+        failed_tests = []
+        for bind, test in tests:
             truth, passing = self._compiler.truth(test), []
             for member in candidates:
                 bind(frame, member)
@@ -222,10 +245,10 @@ class Explainer:
             if passing:
                 candidates = passing
             else:
-                failed_tests.append(test)
+                failed_tests.append((bind, test))
                 if len(candidates) == 1:
                     break
-        failed_test = failed_tests[0]
+        bind, failed_test = failed_tests[0]
 
         def closeness(member: Member) -> float:
             bind(frame, member)
@@ -233,7 +256,28 @@ class Explainer:
 
         member = max(candidates[:_MAX_CANDIDATES], key=closeness) if len(candidates) > 1 else candidates[0]
         bind(frame, member)
-        return member, self._why_false(failed_test, frame)
+        why = self._why_false(failed_test, frame)
+        return why._replace(closest=why.closest or describe(member), nearest=_member_to_report(member, why))
+
+    def _tool_similarity(self, call: Member, test: _Test, frame: Frame) -> float:
+        test.bind(frame, call)
+        return tool_similarity(self._compiler, test.condition, _tool(call), frame)
+
+    def _calls_of_wanted_tool(self, calls: list[Member], tests: list[_Test], frame: Frame) -> list[Member]:
+        """The calls of the tool that the tests ask for, or else of one whose name is a slip away."""
+        scores = {
+            tool: min(self._tool_similarity(call, test, frame) for test in tests)
+            for tool, call in {_tool(call): call for call in calls}.items()
+        }
+        least = max(MIN_NAME_SIMILARITY, *scores.values())
+        return [call for call in calls if scores[_tool(call)] >= least]
+
+    def _why_no_such_tool(self, calls: list[Member], tests: list[_Test], frame: Frame) -> Explanation:
+        # The last test is the narrowest, as in `writes where .name == want.name`.
+        test = next(t for t in reversed(tests) if self._tool_similarity(calls[-1], t, frame) < SAME_TOOL)
+        why = self._why_false(test.condition, frame)
+        tools = list(dict.fromkeys(map(_tool, calls)))
+        return Explanation(why.code, why.reason, why.expected, f"only calls to {show(tools)}")
 
     def _closeness(self, test: ast.Expression, frame: Frame) -> float:
         test = self._resolve(test)
@@ -272,7 +316,15 @@ class Explainer:
 
 
 def _for_member(targets: list[ast.Word], member: Member) -> str:
-    return f", for `{', '.join(target.text for target in targets)}` = {describe(member)}"
+    # A map from the task, such as an expected call, is in no transcript, so the message is where it is seen.
+    is_fact = member.event is None and type(member.value) is dict
+    shown = show(member.value, FULL_LENGTH) if is_fact else describe(member)
+    return f", for `{', '.join(target.text for target in targets)}` = {shown}"
+
+
+def _tool(call: Member) -> str | None:
+    name = call.event.fields.get("name") if call.event else None
+    return name if type(name) is str else None
 
 
 def _member_to_report(member: Member, why: Explanation) -> Member:

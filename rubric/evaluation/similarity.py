@@ -1,11 +1,14 @@
 """Fuzzy similarity of values, so that an explanation can name the closest match."""
 
 from rapidfuzz import fuzz
+from rapidfuzz.distance import OSA
 
 from rubric.evaluation.text import as_text, normalised
 from rubric.evaluation.values import is_finite
 from rubric.support.cell import value_of
 
+MIN_NAME_SIMILARITY = 90
+"""Tool names that are this similar differ by a slip of spelling."""
 # Explanations need not be exact, and comparing megabytes would be slow.
 _MAX_COMPARED = 200
 _MAX_SEARCHED = 20_000
@@ -19,6 +22,14 @@ def similarity(one: object, other: object) -> float:
     if not all(isinstance(value, str | int | float) for value in (one, other)):
         return 0
     return fuzz.ratio(normalised(as_text(one)[:_MAX_COMPARED]), normalised(as_text(other)[:_MAX_COMPARED]))
+
+
+def name_similarity(one: object, other: object) -> float:
+    """Like `similarity`, but two swapped letters are a slip of spelling even in a short name."""
+    score = similarity(one, other)
+    if type(one) is not str or type(other) is not str or OSA.distance(one, other, score_cutoff=1) != 1:
+        return score
+    return max(score, MIN_NAME_SIMILARITY) if sorted(one) == sorted(other) else score
 
 
 def nearest_excerpt(query: str, text: str) -> tuple[float, str]:

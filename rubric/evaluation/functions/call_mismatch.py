@@ -2,22 +2,19 @@
 
 from collections.abc import Sequence
 
-from rubric.evaluation.descriptions import show
+from rubric.evaluation.descriptions import FULL_LENGTH, show
 from rubric.evaluation.function import Explanation
 from rubric.evaluation.functions.call_table import CallTable, MadeCall
 from rubric.evaluation.functions.expected_calls import ExpectedCall
 from rubric.evaluation.functions.match_values import Difference, differences
 from rubric.evaluation.functions.pairing import first_out_of_order, indexes, maximum_pairing
 from rubric.evaluation.redaction import truncate, unless_secret
-from rubric.evaluation.similarity import similarity
+from rubric.evaluation.similarity import MIN_NAME_SIMILARITY, name_similarity, similarity
 from rubric.evaluation.values import ABSENT, step_of
 from rubric.model.unknown import Unknown
 
-# Calls are shown in full. This only keeps an argument that holds a whole file from swamping the results.
-_MAX_LENGTH = 20_000
 _MAX_LISTED = 10
 _MAX_COMPARED = 200
-_MIN_NAME_SIMILARITY = 90
 
 
 def explain_mismatch(table: CallTable, extra: bool) -> Explanation:
@@ -68,7 +65,7 @@ def _nearest(table: CallTable, wanted: ExpectedCall, spare: list[MadeCall]) -> t
         call, found = min(compared, key=distance)
         return call, "where " + _listed([_difference(each) for each in found[:_MAX_LISTED]], len(found))
     for call in spare:
-        is_alike = any(similarity(call.name, name) >= _MIN_NAME_SIMILARITY for name in wanted.names)
+        is_alike = any(name_similarity(call.name, name) >= MIN_NAME_SIMILARITY for name in wanted.names)
         if is_alike and call.name not in wanted.names and not differing(call):
             return call, "whose name differs"
     return None
@@ -100,7 +97,7 @@ def _difference(difference: Difference) -> str:
 
 
 def _name(name: str | Unknown) -> str:
-    return "(unreadable)" if isinstance(name, Unknown) else truncate(name, _MAX_LENGTH)
+    return "(unreadable)" if isinstance(name, Unknown) else truncate(name, FULL_LENGTH)
 
 
 def _named(names: Sequence[str | Unknown]) -> str:
@@ -113,7 +110,7 @@ def _named(names: Sequence[str | Unknown]) -> str:
 def _expected(calls: list[ExpectedCall]) -> str:
     def in_full(call: ExpectedCall) -> str:
         names = "|".join(map(_name, dict.fromkeys(call.names)))
-        return names if call.args is ABSENT else f"{names}({show(call.args, _MAX_LENGTH)})"
+        return names if call.args is ABSENT else f"{names}({show(call.args, FULL_LENGTH)})"
 
     return _listed(list(map(in_full, calls[:_MAX_LISTED])), len(calls))
 
@@ -121,7 +118,7 @@ def _expected(calls: list[ExpectedCall]) -> str:
 def _made(calls: list[MadeCall]) -> str:
     def in_full(call: MadeCall) -> str:
         step = step_of(call.member.event)
-        return f"{_name(call.name)}({show(call.args, _MAX_LENGTH)})" + f" at step {step}" * (step is not None)
+        return f"{_name(call.name)}({show(call.args, FULL_LENGTH)})" + f" at step {step}" * (step is not None)
 
     return _listed(list(map(in_full, calls[:_MAX_LISTED])), len(calls))
 
