@@ -15,7 +15,7 @@ from rubric.support.errors import RubricError
 
 # Each names a module in this package that has a function `run`.
 COMMANDS = (
-    *("score", "explain", "report", "compare"),
+    *("score", "explain", "report", "compare", "diff"),
     *("inspect", "convert", "init"),
     *("check", "fmt", "test", "audit", "brief"),
     *("calibrate", "votes", "label", "rejudge"),

@@ -1,6 +1,7 @@
 """Formats the statistics from `rubric.analysis`. Nothing here prints.
 
-- `report.report_document`, `comparison.comparison_document`: build a format-independent `ReportDocument`
+- `report.report_document`, `comparison.comparison_document`, `diff.diff_document`: build a
+  format-independent `ReportDocument`
 - `terminal.TerminalRenderer`, `markdown.render_markdown`, `csv_output.render_long`, `csv_output.render_wide`
   and `json_output.render_json`: render a document as text
 - `page.writing.write_page`: writes a document as an HTML page

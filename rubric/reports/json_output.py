@@ -1,4 +1,4 @@
-"""Renders a report or comparisons as JSON."""
+"""Renders a report, comparisons or a diff as JSON."""
 
 from dataclasses import asdict
 from typing import TYPE_CHECKING, TypeAlias
@@ -8,11 +8,12 @@ from rubric.support import jsontext
 
 if TYPE_CHECKING:
     from rubric.analysis.comparison import Comparison
+    from rubric.analysis.diff import Diff
     from rubric.analysis.report import Report
 
 JSON_FORMAT = 1
 
-Statistics: TypeAlias = "Report | list[Comparison]"
+Statistics: TypeAlias = "Report | Diff | list[Comparison]"
 
 
 def render_json(document: ReportDocument, statistics: Statistics) -> str:

@@ -1,0 +1,247 @@
+"""Explains how two sets of results differ, episode by episode.
+
+`rubric diff --json` prints `dataclasses.asdict` of a `Diff`, so the field names are public.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rubric.analysis.diff_causes import ChangeCause, RegradedEpisode
+from rubric.analysis.diff_checks import (
+    CheckKey,
+    CheckPair,
+    CheckStatus,
+    GradedCheck,
+    graded_checks,
+    pair_checks,
+)
+from rubric.analysis.diff_edits import CheckDiff, EditTally, FactDiff, ThresholdDiff
+from rubric.analysis.episode_pairing import PairedBy, pair_episodes
+from rubric.analysis.loading import load_rows
+from rubric.analysis.rows import ResultRow, RowBuilder, count_flagged
+from rubric.analysis.setting_differences import SettingDifference, find_setting_differences
+from rubric.model.result import ResultRecord, Status
+from rubric.results.model import Result
+from rubric.support.errors import RubricError
+
+_SCORE_TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class DiffSide:
+    """All the results of one side, paired or not. `partial` counts those that were scored with `--only`."""
+
+    label: str
+    episodes: int
+    passed: int
+    failed: int
+    errors: int
+    partial: int
+    pass_rate: float
+    mean_score: float
+    rubric_hashes: list[str]
+    judge_hashes: list[str]
+    engines: list[str]
+
+
+@dataclass(frozen=True)
+class MovedCheck:
+    """A check through which an episode changed. Its status is None on a side that has no record of it.
+
+    `reason` is why it does not pass now or, if it does, why it did not before.
+    """
+
+    rubric: str
+    name: str
+    old_status: CheckStatus | None
+    new_status: CheckStatus | None
+    causes: list[ChangeCause]
+    reason: str
+
+
+@dataclass(frozen=True)
+class ChangedEpisode:
+    """An episode whose status or score changed, named as in the new results."""
+
+    id: str
+    task_id: str
+    model: str
+    trial: int
+    old_id: str
+    paired_by: PairedBy
+    old_status: Status
+    new_status: Status
+    old_score: float
+    new_score: float
+    checks: list[MovedCheck]
+    causes: list[ChangeCause]
+
+
+@dataclass(frozen=True)
+class UnpairedEpisode:
+    id: str
+    task_id: str
+    model: str
+    trial: int
+    status: Status
+
+
+@dataclass(frozen=True)
+class TranscriptCounts:
+    """The paired episodes, by whether the agent said and did the same."""
+
+    same: int
+    changed: int
+    not_recorded: int
+
+
+@dataclass(frozen=True)
+class Diff:
+    """What changed between two sets of results, and which episodes it moved."""
+
+    old: DiffSide
+    new: DiffSide
+    paired: int
+    paired_by: dict[PairedBy, int]
+    models: dict[str, str]
+    """The models that were paired with one of another name."""
+    transcripts: TranscriptCounts
+    checks: list[CheckDiff]
+    thresholds: list[ThresholdDiff]
+    task_facts: list[FactDiff]
+    drift: list[SettingDifference]
+    flipped: list[ChangedEpisode]
+    score_changes: list[ChangedEpisode]
+    """The episodes whose score moved while their status did not."""
+    only_old: list[UnpairedEpisode]
+    only_new: list[UnpairedEpisode]
+
+
+class _Results:
+    """One side's rows, each with its checks."""
+
+    def __init__(self, label: str) -> None:
+        self.label = label
+        self.checks: dict[ResultRow, tuple[GradedCheck, ...]] = {}
+        self._distinct: dict[GradedCheck, GradedCheck] = {}
+
+    def add(self, row: ResultRow, result: ResultRecord) -> None:
+        self.checks[row] = tuple(self._distinct.setdefault(check, check) for check in graded_checks(result))
+
+    def check_keys(self) -> set[CheckKey]:
+        return {check.key for check in self._distinct}
+
+
+def diff_results(
+    old: Iterable[Result], new: Iterable[Result], labels: tuple[str, str] = ("old", "new")
+) -> Diff:
+    """Pair the episodes of two sets of results, and find what changed.
+
+    Args:
+        old: The earlier results. They are read once, and their evidence and votes are not kept.
+        new: The later results.
+        labels: What to call the two sides.
+    """
+    before, after = map(_Results, labels)
+    for side, results in ((before, old), (after, new)):
+        builder, file = RowBuilder(), Path(side.label)
+        for result in results:
+            side.add(builder.build(result, file), result)
+        if not side.checks:
+            raise RubricError(f"`{side.label}` holds no results")
+    return _diff(before, after)
+
+
+def diff_files(old: Path, new: Path) -> Diff:
+    """Do the same for two results files, folders of them, or `-` for stdin."""
+    before, after = _Results(str(old)), _Results(str(new))
+    load_rows([old], before.add)
+    load_rows([new], after.add)
+    return _diff(before, after)
+
+
+def _diff(before: _Results, after: _Results) -> Diff:
+    pairing = pair_episodes(list(before.checks), list(after.checks))
+    one_sided = before.check_keys() ^ after.check_keys()
+    tally, flipped, score_changes = EditTally(), [], []
+    for pair in pairing.pairs:
+        episode = RegradedEpisode(
+            pair, pair_checks(before.checks[pair.old], after.checks[pair.new], one_sided), one_sided
+        )
+        through: list[CheckPair] = []
+        if pair.old.result.status != pair.new.result.status:
+            through, causes = episode.explain_flip()
+            flipped.append(_changed_episode(episode, through, causes))
+        elif abs(pair.new.result.score - pair.old.result.score) > _SCORE_TOLERANCE:
+            score_changes.append(_changed_episode(episode, *episode.explain_score()))
+        tally.add(episode, through)
+    transcripts = Counter(pair.same_transcript for pair in pairing.pairs)
+    paired_rows = {"old": [p.old for p in pairing.pairs], "new": [p.new for p in pairing.pairs]}
+    return Diff(
+        old=_side(before.label, list(before.checks)),
+        new=_side(after.label, list(after.checks)),
+        paired=len(pairing.pairs),
+        paired_by=dict(Counter(pair.paired_by for pair in pairing.pairs)),
+        models=pairing.models,
+        transcripts=TranscriptCounts(transcripts[True], transcripts[False], transcripts[None]),
+        checks=tally.checks(),
+        thresholds=tally.thresholds(),
+        task_facts=tally.task_facts(),
+        drift=find_setting_differences(paired_rows, ["judge_hash"]),
+        flipped=flipped,
+        score_changes=score_changes,
+        only_old=list(map(_unpaired_episode, pairing.only_old)),
+        only_new=list(map(_unpaired_episode, pairing.only_new)),
+    )
+
+
+def _side(label: str, rows: Sequence[ResultRow]) -> DiffSide:
+    results = [row.result for row in rows]
+    statuses = Counter(result.status for result in results)
+    return DiffSide(
+        label=label,
+        episodes=len(rows),
+        passed=statuses["pass"],
+        failed=statuses["fail"],
+        errors=statuses["error"],
+        partial=count_flagged(rows, "partial"),
+        pass_rate=statuses["pass"] / len(rows),
+        mean_score=math.fsum(result.score for result in results) / len(rows),
+        rubric_hashes=sorted({result.rubric_hash for result in results if result.rubric_hash}),
+        judge_hashes=sorted({result.judge_hash for result in results if result.judge_hash}),
+        engines=sorted({result.engine for result in results}),
+    )
+
+
+def _changed_episode(
+    episode: RegradedEpisode, checks: list[CheckPair], causes: list[ChangeCause]
+) -> ChangedEpisode:
+    old, new = episode.pair.old.result, episode.pair.new.result
+    return ChangedEpisode(
+        id=new.id,
+        task_id=new.task_id,
+        model=new.model,
+        trial=new.trial,
+        old_id=old.id,
+        paired_by=episode.pair.paired_by,
+        old_status=old.status,
+        new_status=new.status,
+        old_score=old.score,
+        new_score=new.score,
+        checks=[_moved_check(check, episode.causes(check)) for check in checks],
+        causes=causes,
+    )
+
+
+def _moved_check(check: CheckPair, causes: list[ChangeCause]) -> MovedCheck:
+    old, new = (each.status if each else None for each in check)
+    reason = check.latest.reason or (check.old.reason if check.old else "")
+    return MovedCheck(check.latest.key[0], check.latest.name, old, new, causes, reason)
+
+
+def _unpaired_episode(row: ResultRow) -> UnpairedEpisode:
+    result = row.result
+    return UnpairedEpisode(result.id, result.task_id, result.model, result.trial, result.status)

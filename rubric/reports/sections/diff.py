@@ -1,0 +1,223 @@
+"""The tables of a diff."""
+
+from collections.abc import Iterator, Sequence
+
+from rubric.analysis.diff import ChangedEpisode, Diff, UnpairedEpisode
+from rubric.analysis.diff_causes import ChangeCause
+from rubric.analysis.diff_edits import CheckDiff, CheckVersion
+from rubric.analysis.fields import to_label
+from rubric.analysis.rows import group_by
+from rubric.reports.cells import count_cell, rate_cell, text_cell
+from rubric.reports.document import Column, ReportCell, Table, TableRow
+
+_CAUSE_TEXTS: dict[ChangeCause, str] = {
+    "check_edited": "check edited",
+    "check_added": "check added",
+    "check_removed": "check removed",
+    "threshold": "pass if edited",
+    "rubric": "rubric edited elsewhere",
+    "judge": "another judge",
+    "votes": "same judge, other votes",
+    "judge_error": "judge error",
+    "label": "label override",
+    "checks_left_out": "checks left out",
+    "engine": "engine",
+    "transcript": "transcript",
+    "unreadable_row": "unreadable row",
+    "task_facts": "task facts",
+    "meta": "meta",
+    "not_recorded": "not recorded",
+}
+_EPISODE_COLUMNS = [
+    Column("model", "model", "label", optional=True),
+    Column("id", "episode", "label"),
+    Column("task_id", "task", "label", optional=True),
+    Column("trial", "trial", "label", optional=True),
+]
+_LONG_EXPRESSION = 300
+_CONTEXT = 60
+
+
+def _causes_cell(causes: Sequence[ChangeCause]) -> ReportCell:
+    return text_cell(" + ".join(_CAUSE_TEXTS[cause] for cause in causes))
+
+
+def _score_cell(score: float) -> ReportCell:
+    return ReportCell(f"{score:.3f}", score)
+
+
+def sides_table(diff: Diff) -> Table:
+    columns = [
+        Column("side", "", "label"),
+        Column("label", "results", "label"),
+        *(
+            Column(key, key.replace("_", " "))
+            for key in ("pass_rate", "mean_score", "episodes", "passed", "failed")
+        ),
+        Column("errors", "in error", optional=True),
+    ]
+    rows = [
+        TableRow(
+            [
+                *map(text_cell, (name, side.label)),
+                rate_cell(side.pass_rate),
+                _score_cell(side.mean_score),
+                *map(count_cell, (side.episodes, side.passed, side.failed, side.errors)),
+            ]
+        )
+        for name, side in (("old", diff.old), ("new", diff.new))
+    ]
+    return Table("sides", "", columns, rows)
+
+
+def causes_table(diff: Diff) -> Table:
+    columns = [
+        Column("causes", "what changed", "label"),
+        Column("gained", "now pass"),
+        Column("lost", "no longer pass"),
+        Column("other", "between fail and error", optional=True),
+    ]
+    by_causes = group_by(diff.flipped, lambda episode: tuple(episode.causes))
+    rows = []
+    for causes, episodes in sorted(by_causes.items(), key=lambda item: -len(item[1])):
+        gained = sum(episode.new_status == "pass" for episode in episodes)
+        lost = sum(episode.old_status == "pass" for episode in episodes)
+        rows.append(
+            TableRow([_causes_cell(causes), *map(count_cell, (gained, lost, len(episodes) - gained - lost))])
+        )
+    is_mixed = any(len(causes) > 1 for causes in by_causes)
+    note = "Where several things changed, the results cannot tell which of them flipped the episode."
+    return Table("causes", "Flips by cause", columns, rows, note * is_mixed)
+
+
+def edits_table(diff: Diff) -> Table:
+    """Each side has a row of its own, so that the two texts line up."""
+    columns = [
+        Column("check", "check", "label"),
+        Column("edit", "edit", "label"),
+        Column("side", "", "label"),
+        Column("value", "", "text"),
+    ]
+    rows = [
+        TableRow(list(map(text_cell, (name, *line))))
+        for name, check in zip(_check_names(diff), diff.checks, strict=True)
+        for line in _edit_lines(check)
+    ]
+    return Table("edits", "Edits to checks", columns, rows, max_rows=30)
+
+
+def _edit_lines(check: CheckDiff) -> Iterator[tuple[str, str, str]]:
+    for edit in check.edits:
+        values = {
+            side: _edited_value(each, edit) for side, each in (("old", check.old), ("new", check.new)) if each
+        }
+        start = _start_of_excerpt(list(values.values()))
+        yield from ((edit, side, "… " * bool(start) + text[start:]) for side, text in values.items())
+
+
+def _start_of_excerpt(texts: list[str]) -> int:
+    """A cell shows only the start of a long text, so it begins a few words before the first difference."""
+    if len(texts) < 2 or max(map(len, texts)) <= _LONG_EXPRESSION:
+        return 0
+    differences = (index for index, (old, new) in enumerate(zip(*texts, strict=False)) if old != new)
+    return texts[0].rfind(" ", 0, max(0, next(differences, min(map(len, texts))) - _CONTEXT)) + 1
+
+
+def _edited_value(version: CheckVersion, edit: str) -> str:
+    expression = " ".join((version.expression or "(not recorded)").split())
+    if edit in ("added", "removed"):
+        return f"{version.role}: {expression}"
+    if edit == "renamed":
+        return f"{version.rubric}: {version.name}"
+    return expression if edit == "expression" else to_label(getattr(version, edit))
+
+
+def _check_names(diff: Diff) -> list[str]:
+    several_rubrics = len({check.rubric for check in diff.checks}) > 1
+    return [f"{check.rubric}: {check.name}" if several_rubrics else check.name for check in diff.checks]
+
+
+def checks_table(diff: Diff) -> Table:
+    columns = [
+        Column("check", "check", "label"),
+        Column("changed", "outcome changed"),
+        Column("flipped", "episodes flipped"),
+    ]
+    rows = [
+        TableRow([text_cell(name), count_cell(check.changed), count_cell(check.flipped)])
+        for name, check in zip(_check_names(diff), diff.checks, strict=True)
+        if check.changed or check.flipped
+    ]
+    note = "The episodes in which the check's outcome changed, and those whose status changed through it."
+    return Table("checks", "Checks that moved", columns, rows, note)
+
+
+def facts_table(diff: Diff) -> Table:
+    columns = [
+        Column("field", "fact", "label"),
+        Column("tasks", "tasks"),
+        Column("task_id", "for example", "text"),
+        Column("old", "old", "text"),
+        Column("new", "new", "text"),
+    ]
+    rows = [
+        TableRow(
+            [
+                text_cell(fact.field),
+                count_cell(fact.tasks),
+                *map(text_cell, (fact.task_id, to_label(fact.old), to_label(fact.new))),
+            ]
+        )
+        for fact in diff.task_facts
+    ]
+    return Table("facts", "Task facts", columns, rows)
+
+
+def _episode_cells(episode: ChangedEpisode | UnpairedEpisode) -> list[ReportCell]:
+    trial = ReportCell(str(episode.trial), episode.trial)
+    return [*map(text_cell, (episode.model, episode.id, episode.task_id)), trial]
+
+
+def flipped_table(diff: Diff) -> Table:
+    columns = [Column("old_status", "old", "text"), Column("new_status", "new", "text")]
+    cells = [[text_cell(e.old_status), text_cell(e.new_status)] for e in diff.flipped]
+    return _changes_table("flipped", "Episodes that flipped", diff.flipped, columns, cells)
+
+
+def scores_table(diff: Diff) -> Table:
+    episodes = sorted(diff.score_changes, key=lambda e: -round(abs(e.new_score - e.old_score), 9))
+    columns = [Column("old_score", "old"), Column("new_score", "new")]
+    cells = [[_score_cell(e.old_score), _score_cell(e.new_score)] for e in episodes]
+    return _changes_table("scores", "Scores that moved without a flip", episodes, columns, cells)
+
+
+def _changes_table(
+    name: str,
+    title: str,
+    episodes: Sequence[ChangedEpisode],
+    columns: list[Column],
+    cells: list[list[ReportCell]],
+) -> Table:
+    rows = [
+        TableRow(
+            [
+                *_episode_cells(episode),
+                *own,
+                text_cell("; ".join(dict.fromkeys(check.name for check in episode.checks))),
+                _causes_cell(episode.causes),
+            ]
+        )
+        for episode, own in zip(episodes, cells, strict=True)
+    ]
+    ending = [Column("checks", "through", "text", optional=True), Column("causes", "what changed", "text")]
+    return Table(name, title, [*_EPISODE_COLUMNS, *columns, *ending], rows, max_rows=10)
+
+
+def unpaired_table(diff: Diff) -> Table:
+    columns = [*_EPISODE_COLUMNS, Column("status", "status", "text"), Column("only_in", "only in", "text")]
+    rows = [
+        TableRow([*_episode_cells(episode), text_cell(episode.status), text_cell(side)])
+        for side, episodes in (("old", diff.only_old), ("new", diff.only_new))
+        for episode in episodes
+    ]
+    return Table("unpaired", "Episodes on one side only", columns, rows, max_rows=10)
