@@ -1,13 +1,14 @@
 """JUnit XML, which CI systems show as a list of tests."""
 
-import shutil
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import IO, Literal
+from typing import IO, Literal, NamedTuple
+
+import msgspec
 
 from rubric.results.explaining import describe_losses, explain
 from rubric.results.model import CheckResult, Result
@@ -23,15 +24,31 @@ _MAX_BYTES_IN_MEMORY = 2**22
 _MAX_LOSSES = 3
 
 
+class _Case(NamedTuple):
+    """A test case, escaped for XML. `qualifiers` may tell it from others of its name."""
+
+    group: str
+    name: str
+    qualifiers: tuple[str, ...]
+    body: str
+
+
 class JunitWriter:
     """Collects test cases. Make one with `open_junit`."""
 
     def __init__(self, cases: IO[bytes]) -> None:
         self._cases = cases
         self.counts: Counter[CaseStatus] = Counter()
+        self._name_counts: Counter[tuple[str, str]] = Counter()
 
     def add_case(
-        self, group: str, name: str, outcome: CaseStatus, message: str = "", details: str = ""
+        self,
+        group: str,
+        name: str,
+        outcome: CaseStatus,
+        message: str = "",
+        details: str = "",
+        qualifiers: tuple[str, ...] = (),
     ) -> None:
         self.counts[outcome] += 1
         inside = ""
@@ -39,8 +56,9 @@ class JunitWriter:
             inside = f'<{element} message="{_attribute(message)}">{_text(details)}</{element}>'
         elif details:
             inside = f"<system-out>{_text(details)}</system-out>"
-        opening = f'<testcase classname="{_attribute(group)}" name="{_attribute(name)}" time="0">'
-        self._cases.write(f"    {opening}{inside}</testcase>\n".encode())
+        case = _Case(_attribute(group), _attribute(name), tuple(map(_attribute, qualifiers)), inside)
+        self._name_counts[case.group, case.name] += 1
+        self._cases.write(msgspec.json.encode(case) + b"\n")
 
     def add_results(self, lines: bytes) -> None:
         """One case for each line of a results file, grouped by model."""
@@ -53,7 +71,37 @@ class JunitWriter:
             if skipped := [c.name for c in result.checks if c.skipped]:
                 details += f"\n\nskipped, so the score is a lower bound: {one_line('; '.join(skipped), 1000)}"
             name = f"{result.id} (some checks only)" if result.partial else result.id
-            self.add_case(result.model, name, result.status, summary(result), details)
+            qualifiers = (f"task {result.task_id}", f"trial {result.trial}")
+            self.add_case(result.model, name, result.status, summary(result), details, qualifiers)
+
+    def elements(self) -> Iterator[str]:
+        """Each case's XML, with a unique name, since CI systems show only one of the cases that share a name.
+
+        A shared name gets the qualifiers that differ among its cases and, if that is not enough, a number.
+        """
+        first: dict[tuple[str, str], tuple[str, ...]] = {}
+        differing: dict[tuple[str, str], set[int]] = {}
+        for group, name, qualifiers, _ in self._read_cases():
+            if self._name_counts[group, name] > 1:
+                pairs = zip(first.setdefault((group, name), qualifiers), qualifiers, strict=False)
+                differing.setdefault((group, name), set()).update(
+                    n for n, (a, b) in enumerate(pairs) if a != b
+                )
+        taken = {key for key, count in self._name_counts.items() if count == 1}
+        copies: Counter[tuple[str, str]] = Counter()
+        for group, name, qualifiers, body in self._read_cases():
+            if (group, name) in differing:
+                shown = [text for n, text in enumerate(qualifiers) if n in differing[group, name]]
+                name = base = f"{name} ({', '.join(shown)})" if shown else name
+                while (group, name) in taken:
+                    copies[group, base] += 1
+                    name = f"{base} #{copies[group, base] + 1}"
+                taken.add((group, name))
+            yield f'<testcase classname="{group}" name="{name}" time="0">{body}</testcase>'
+
+    def _read_cases(self) -> Iterator[_Case]:
+        self._cases.seek(0)
+        return map(msgspec.json.Decoder(_Case).decode, self._cases)
 
 
 def _checks_to_show(result: Result) -> list[CheckResult]:
@@ -93,8 +141,7 @@ def open_junit(path: Path, suite: str) -> Iterator[JunitWriter]:
             f'<testsuites name="rubric" {totals}>\n'
             f'  <testsuite name="{_attribute(suite)}" {totals} skipped="{counts["skip"]}">\n'.encode()
         )
-        cases.seek(0)
-        shutil.copyfileobj(cases, stream)
+        stream.writelines(f"    {element}\n".encode() for element in writer.elements())
         stream.write(b"  </testsuite>\n</testsuites>\n")
 
 
