@@ -12,6 +12,7 @@ from rubric.analysis.failure_changes import BucketChange, CheckChange, changes_b
 from rubric.analysis.fields import natural_order
 from rubric.analysis.metrics import Metric
 from rubric.analysis.pairing import PairedTasks, TaskMeans, directional_p_value, task_means
+from rubric.analysis.regrading import SharedTranscripts, find_shared_transcripts
 from rubric.analysis.setting_differences import (
     MixedRubric,
     SettingDifference,
@@ -23,7 +24,7 @@ from rubric.analysis.variants import Variant
 from rubric.support.errors import RubricError
 
 SATURATION_RATE = 0.9
-ComparisonVerdict = Literal["better", "worse", "indistinguishable_from_noise"]
+ComparisonVerdict = Literal["better", "worse", "indistinguishable_from_noise", "not_comparable"]
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Comparison:
     p_worst_case: float
     """Holm-adjusted, with errors resolved so as to shrink the difference. It decides the verdict."""
     could_be_worse: bool
-    """B is significantly worse if every error is resolved against it."""
+    """B is significantly worse if every error is resolved against it, or the two cannot be compared."""
     detectable_effect: float | None
     unpaired: dict[str, list[str]]
     tasks: list[TaskChange]
@@ -84,6 +85,7 @@ class Comparison:
     flipped_checks: list[CheckChange]
     drift: list[SettingDifference]
     mixed_rubrics: list[MixedRubric]
+    shared_transcripts: SharedTranscripts | None
 
 
 def compare(
@@ -132,15 +134,20 @@ def _comparison(
     observed = pairing.observed()
     difference = math.fsum(observed) / len(observed)
     precision = paired_precision(observed, metric.is_rate)
-    verdict: ComparisonVerdict = "indistinguishable_from_noise"
-    if p_worst_case < ALPHA:
-        verdict = "better" if (difference > 0) == metric.higher_is_better else "worse"
-    saturated = _saturation(pairing) if metric.is_rate and p_worst_case >= ALPHA else None
     paired = set(pairing.tasks)
     paired_rows = {
         name: [r for r in variant.rows if r.result.task_id in paired]
         for name, variant in [("A", a), ("B", b)]
     }
+    shared = find_shared_transcripts(paired_rows["A"], paired_rows["B"], metric)
+    verdict: ComparisonVerdict = "indistinguishable_from_noise"
+    is_significant = p_worst_case < ALPHA
+    # A grader that moves identical transcripts also moves the others, by an amount that is unknown.
+    if shared and (shared.regraded or (is_significant and shared.changed and shared.same_run)):
+        verdict = "not_comparable"
+    elif is_significant:
+        verdict = "better" if (difference > 0) == metric.higher_is_better else "worse"
+    saturated = _saturation(pairing) if metric.is_rate and verdict == "indistinguishable_from_noise" else None
     return Comparison(
         verdict=verdict,
         ceiling=saturated is not None,
@@ -159,7 +166,7 @@ def _comparison(
         p_value=p_value,
         p_holm=p_holm,
         p_worst_case=p_worst_case,
-        could_be_worse=verdict == "worse" or p_against_b < ALPHA,
+        could_be_worse=verdict in ("worse", "not_comparable") or p_against_b < ALPHA,
         detectable_effect=precision.detectable,
         unpaired={"a": _unpaired(pairing.a, pairing), "b": _unpaired(pairing.b, pairing)},
         tasks=_task_changes(pairing),
@@ -167,6 +174,7 @@ def _comparison(
         flipped_checks=flipped_checks(a.rows, b.rows),
         drift=find_setting_differences(paired_rows, by),
         mixed_rubrics=find_mixed_rubrics(paired_rows),
+        shared_transcripts=shared,
     )
 
 

@@ -26,9 +26,9 @@ ChangeCause = Literal[
     "check_removed",
     "threshold",  # a `pass if` was edited, added or removed
     "rubric",  # the rubric's hash differs, and the check's recorded text does not
-    "judge",  # another judge answered the same question differently
-    "votes",  # the same judge did
-    "judge_error",  # the same question got a verdict on one side only
+    "judge",  # another judge decided the check
+    "votes",  # the same judge answered the same question differently
+    "judge_error",  # the judge gave a verdict on one side only
     "label",  # a label overrode the judge
     "checks_left_out",  # by `--only` or `--skip-failed`
     "engine",
@@ -156,7 +156,8 @@ class RegradedEpisode:
         elif check.outcome_changed or not causes:
             judged = self._judge_causes(old, new)
             causes += judged
-            if not judged or _questions(old) != _questions(new):
+            # One answer decides which question comes next, so only the first tells that the evidence changed.
+            if not judged or _questions(old)[:1] != _questions(new)[:1]:
                 causes += self._input_causes(rubric="expression" not in edits)
         return in_order(causes or ["not_recorded"])
 
@@ -173,6 +174,11 @@ class RegradedEpisode:
                 causes.append("judge_error")
             else:
                 causes.append("judge" if self.pair.differs_in("judge_hash") else "votes")
+        if old.answers and new.answers and _questions(old)[0] != _questions(new)[0]:
+            # The question changed, so nothing shows whether the other judge would have agreed.
+            causes += ["judge"] if self.pair.differs_in("judge_hash") else []
+        if _has_failed_vote(old) != _has_failed_vote(new):
+            causes.append("judge_error")
         return causes
 
     @property
@@ -194,8 +200,12 @@ class RegradedEpisode:
         return [cause for cause, is_found in found.items() if is_found]
 
 
-def _questions(check: GradedCheck) -> set[str]:
-    return {answer.question for answer in check.answers}
+def _questions(check: GradedCheck) -> list[str]:
+    return [answer.question for answer in check.answers]
+
+
+def _has_failed_vote(check: GradedCheck) -> bool:
+    return any(answer.verdict == "error" for answer in check.answers)
 
 
 def _deciding_status(check: GradedCheck | None) -> str:

@@ -91,32 +91,22 @@ class _Identity(NamedTuple):
     def run(self) -> tuple[str, str | None, int]:
         return self.model, self.task, self.trial
 
+    @property
+    def content(self) -> Hashable:
+        return self.run, self.transcript, self.context
+
 
 def pair_episodes(old: Sequence[ResultRow], new: Sequence[ResultRow]) -> EpisodePairing:
     """Pair each result with at most one of the other side, using the strongest evidence first."""
     before, after = [_identity(row) for row in old], [_identity(row) for row in new]
     models = _replaced_models(before, after)
     before = [each._replace(model=models.get(each.model, each.model)) for each in before]
-    repeated = {
-        key
-        for side in (before, after)
-        for key, count in Counter((e.run, e.transcript, e.context) for e in side if not e.task).items()
-        if count > 1
-    }
-
-    def moved(each: _Identity) -> Hashable:
-        """A short reply recurs from task to task, so without a task it must be the only one of its kind."""
-        key = each.run, each.transcript, each.context
-        return each.position and each.transcript and key not in repeated and key
-
+    have_moved = _rows_have_moved(before, after)
+    # Each step has its name, whether its key must be unique, and the key.
     steps: list[tuple[PairedBy, bool, Callable[[_Identity], Hashable]]] = [
-        ("id", False, lambda e: e.transcript and (e.run, e.row.result.id, e.transcript, e.context)),
-        (
-            "transcript",
-            False,
-            lambda e: e.position and e.transcript and (e.run, e.position, e.transcript, e.context),
-        ),
-        ("transcript", True, moved),
+        ("id", False, lambda e: e.transcript and (e.content, e.row.result.id)),
+        ("transcript", False, lambda e: e.position and e.transcript and (e.content, e.position)),
+        ("transcript", False, lambda e: have_moved and e.position and e.transcript and e.content),
         ("id", False, lambda e: e.transcript and (e.run, e.row.result.id, e.transcript)),
         ("id", True, lambda e: e.id and (e.run, e.id)),
         ("transcript", False, lambda e: e.task and e.transcript and (e.run, e.transcript)),
@@ -139,6 +129,12 @@ def pair_episodes(old: Sequence[ResultRow], new: Sequence[ResultRow]) -> Episode
     order = {row: index for index, row in enumerate(new)}
     pairs.sort(key=lambda pair: order[pair.new])
     return EpisodePairing(pairs, [e.row for e in matcher.old], [e.row for e in matcher.new], models)
+
+
+def _rows_have_moved(old: list[_Identity], new: list[_Identity]) -> bool:
+    """Whether a row with no id has another position. Short replies recur, so only a unique row can tell."""
+    matcher = Matcher(*([each for each in side if each.position and each.transcript] for side in (old, new)))
+    return any(a.position != b.position for a, b in matcher.take(lambda each: each.content, unique=True))
 
 
 def _identity(row: ResultRow) -> _Identity:

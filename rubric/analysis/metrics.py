@@ -31,6 +31,8 @@ class Metric:
     is_rate: bool = True
     higher_is_better: bool = True
     value_range: float = 1.0
+    is_graded: bool = True
+    """False for a number that comes with the dump, such as a cost."""
 
 
 PASS_RATE = Metric("pass_rate", pass_value)
@@ -127,7 +129,9 @@ def _field_metric(rows: Sequence[ResultRow], field: str, higher_is_better: bool 
         return None if value is None else BoundedValue(value, lowest, highest)
 
     better = not _LOWER_IS_BETTER.search(field.lower()) if higher_is_better is None else higher_is_better
-    return Metric(field, measure, is_rate=False, higher_is_better=better, value_range=highest - lowest)
+    return Metric(
+        field, measure, is_rate=False, higher_is_better=better, value_range=highest - lowest, is_graded=False
+    )
 
 
 def _raw_score_metric(rows: Sequence[ResultRow], higher_is_better: bool) -> Metric:

@@ -7,13 +7,20 @@ from rubric.analysis.statistics import ALPHA, MIN_TASKS
 from rubric.analysis.variants import ComparisonSet
 from rubric.reports import data_warnings
 from rubric.reports.document import ReportDocument, ReportFinding, sections
-from rubric.reports.formatting import inflect, name_list, p_clause, quoted
+from rubric.reports.formatting import inflect, join_with_and, name_list, p_clause, quoted
 from rubric.reports.sections import comparison as tables
 from rubric.reports.sections.comparison import change_text, value_text
 from rubric.reports.sections.validity import setting_differences_table
 from rubric.support.display import plural
 
 _TEST_NAMES = {"mcnemar_exact": "exact McNemar test", "permutation": "permutation test over tasks"}
+_GRADING_TEXTS = {
+    "rubric": "the rubric",
+    "judge": "the judge",
+    "engine": "the engine",
+    "task_facts": "the task facts",
+    "votes": "the judge's votes",
+}
 
 
 def comparison_document(comparisons: Sequence[Comparison], comparison_set: ComparisonSet) -> ReportDocument:
@@ -47,10 +54,13 @@ def comparison_document(comparisons: Sequence[Comparison], comparison_set: Compa
         parts = sections(("Comparisons", [tables.overview_table(comparisons)]))
         return ReportDocument("Rubric comparison", summary, [*findings, *shared_warnings], parts)
     [comparison] = comparisons
-    findings = [
-        ReportFinding("verdict", "result", f"{_verdict_text(comparison)} {_test_text(comparison)}"),
-        *_power_findings(comparison),
-    ]
+    if comparison.verdict == "not_comparable":
+        findings = [ReportFinding("verdict", "result", _verdict_text(comparison))]
+    else:
+        findings = [
+            ReportFinding("verdict", "result", f"{_verdict_text(comparison)} {_test_text(comparison)}"),
+            *_power_findings(comparison),
+        ]
     parts = sections(
         ("Figures", [tables.variants_table(comparison)]),
         (
@@ -83,7 +93,9 @@ def gate_failures(comparisons: Sequence[Comparison], must_improve: bool) -> list
     failures = []
     for comparison in comparisons:
         a, b = quoted(comparison.a.label), quoted(comparison.b.label)
-        if comparison.verdict == "worse":
+        if comparison.verdict == "not_comparable":
+            failures.append(f"{b} and {a} were graded differently, and cannot be compared; run `rubric diff`")
+        elif comparison.verdict == "worse":
             failures.append(f"{b} is worse than {a}")
         elif must_improve and comparison.verdict != "better":
             failures.append(f"{b} is not shown to be better than {a}")
@@ -105,6 +117,8 @@ def _verdict_text(comparison: Comparison) -> str:
     )
     if comparison.verdict == "indistinguishable_from_noise":
         return f"The difference between {b} and {a} is indistinguishable from noise: {values}."
+    if comparison.verdict == "not_comparable":
+        return f"{b} and {a} cannot be compared, since the grading changed: {values}."
     return f"{b} is {comparison.verdict} than {a}: {values}."
 
 
@@ -145,7 +159,24 @@ def _power_findings(comparison: Comparison) -> Iterator[ReportFinding]:
         yield ReportFinding("detectable_effect", "result", message)
 
 
+def _shared_transcripts_warning(comparison: Comparison) -> Iterator[ReportFinding]:
+    shared = comparison.shared_transcripts
+    if not shared or not (shared.regraded or (shared.same_run and (shared.moved or shared.changed))):
+        return
+    message = (
+        f"{quoted(comparison.a.label)} and {quoted(comparison.b.label)} have the same transcript in "
+        f"{shared.identical:,} of {plural(shared.paired, 'paired episode')}, "
+        f"and {shared.moved:,} of those moved."
+    )
+    if shared.changed:
+        message += f" What changed is {join_with_and([_GRADING_TEXTS[change] for change in shared.changed])}."
+    yield ReportFinding(
+        "same_transcripts", "warning", f"{message} To see why a result moved, run `rubric diff`."
+    )
+
+
 def _warnings(comparison: Comparison) -> Iterator[ReportFinding]:
+    yield from _shared_transcripts_warning(comparison)
     in_doubt = [(variant.in_doubt + variant.lost, variant.label) for variant in (comparison.a, comparison.b)]
     if any(count for count, _ in in_doubt):
         counts = " and ".join(
@@ -155,7 +186,7 @@ def _warnings(comparison: Comparison) -> Iterator[ReportFinding]:
         message = (
             f"Errors or missing values leave {counts} in doubt, so the change could be from {low} to {high}."
         )
-        if comparison.p_holm < ALPHA:
+        if comparison.p_holm < ALPHA and comparison.verdict != "not_comparable":
             survives = (
                 "survives"
                 if comparison.p_worst_case < ALPHA

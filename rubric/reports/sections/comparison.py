@@ -76,7 +76,9 @@ def overview_table(comparisons: Sequence[Comparison]) -> Table:
             if detectable is None
             else ReportCell(change_text(comparison, detectable).lstrip("+"), detectable),
             ReportCell(
-                comparison.verdict.rpartition("_")[2] + " (ceiling)" * comparison.ceiling, comparison.verdict
+                comparison.verdict.removeprefix("indistinguishable_from_").replace("_", " ")
+                + " (ceiling)" * comparison.ceiling,
+                comparison.verdict,
             ),
         ]
         rows.append(TableRow(cells))
