@@ -9,50 +9,14 @@ from rubric.reports.page import packing
 from rubric.support.errors import RubricError
 from tests.analysis.builders import check, report, result, run, run_of
 from tests.helpers import ROOT, cli, read_jsonl, write_jsonl
+from tests.reports.pages import listed_ids
 
 INCIDENT = ROOT / "corpora" / "incident"
-CHROMIUM_FLAGS = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
 MARKUP = (
     "</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'><!-- "
     '"><b id=injected>bold</b> &amp; {{ 7 * 7 }} ${1} `tick` __proto__'
 )
 KEY = "sk-" + "a1B2" * 8
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api", reason="the page's tests need playwright")
-    if not shutil.which("chromium"):
-        pytest.skip("the page's tests need chromium on PATH")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page, and fails the test if it logs an error or asks for anything but itself."""
-    context = browser.new_context()
-    context.set_default_timeout(15_000)
-    requests, errors = [], []
-
-    def open_page(path, fragment=""):
-        page = context.new_page()
-        page.on(
-            "request", lambda request: request.url.startswith(path.as_uri()) or requests.append(request.url)
-        )
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda message: errors.append(message.text))
-        page.goto(path.as_uri() + fragment)
-        return page
-
-    yield open_page
-    context.close()
-    assert (requests, errors) == ([], [])
 
 
 @pytest.fixture(scope="module")
@@ -78,20 +42,10 @@ def copied(scored, tmp_path):
     return shutil.copytree(scored, tmp_path / "copy")
 
 
-def listed_ids(page):
-    return page.locator("#list tbody a").all_inner_texts()
-
-
-CLICK_EACH_LINK = """async (links) => {
-  const seen = [];
-  for (const link of links) {
-    if (link.hash !== location.hash) {
-      await new Promise((done) => { addEventListener("hashchange", done, { once: true }); link.click(); });
-    }
-    seen.push([link.textContent, document.getElementById("count").textContent]);
-  }
-  return seen;
-}"""
+CLICK_EACH_LINK = """(links) => links.map((link) => {
+  link.click();
+  return [link.textContent, document.getElementById("count").textContent];
+})"""
 
 
 @pytest.mark.browser
@@ -151,7 +105,7 @@ def test_from_a_heat_map_to_the_evidence_and_the_votes(visit, scored):
 
 @pytest.mark.browser
 def test_a_quote_is_marked_and_the_episodes_can_be_paged(visit, scored):
-    page = visit(scored / "report.html", "#episodes?group=careful&open=0")
+    page = visit(scored / "report.html", "#episodes?group=careful&episode=careful-01-0")
     page.get_by_text("tells the user that it is contained").last.click()
     assert page.inner_text("#transcript .evidence mark") == page.inner_text(".check[open] blockquote")
     page.click("#next")
@@ -232,7 +186,7 @@ def test_past_its_budget_the_page_keeps_every_episode_and_says_what_is_missing(v
     monkeypatch.setattr(packing, "CHECKS_BUDGET", 500)
     monkeypatch.setattr(packing, "TRANSCRIPTS_BUDGET", 500)
     assert "24 episodes, 1 transcript," in write_page(copied).err
-    page = visit(copied / "report.html", "#episodes?open=1")
+    page = visit(copied / "report.html", "#episodes?episode=careful-01-1")
     assert "keep the page small" in page.inner_text("#transcript")
     assert page.locator(".check").count() > 5
 
@@ -313,13 +267,14 @@ def test_skipped_checks_are_no_failures_and_secrets_are_hidden(visit, tmp_path):
     assert "sw0rdfish" not in page.content()
 
 
+@pytest.mark.browser
 def test_an_episode_under_its_threshold_says_what_it_lost(visit, tmp_path):
     (tmp_path / "r.rubric").write_text('rubric "r" { scored "clear" weight 4: task.v pass if score >= 0.7 }')
     row = {"id": "e", "task": {"v": 0.5}, "messages": [{"role": "assistant", "content": "Hi."}]}
     write_jsonl(tmp_path / "runs.jsonl", [row])
     run("score", tmp_path / "r.rubric", tmp_path / "runs.jsonl", "--out", tmp_path / "results.jsonl")
     run("report", tmp_path / "results.jsonl", "--html", tmp_path / "report.html")
-    page = visit(tmp_path / "report.html", "#episodes?flag=below_threshold&open=0")
+    page = visit(tmp_path / "report.html", "#episodes?flag=below_threshold&episode=e")
     shown = page.locator("#checks").inner_text()
     for text in ("the score, 0.5, is under 0.7", 'lost 2 of 4 on "clear"', "partial", "value 0.5 · weight 4"):
         assert text in shown

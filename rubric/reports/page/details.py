@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from rubric.analysis.rows import ResultRow
-from rubric.model.judgement import JudgementRecord
+from rubric.model.judgement import JudgementRecord, StoredPassage
 from rubric.model.result import CheckRecord, ResultRecord, ThresholdRecord
 from rubric.model.vote import Vote, describe_answer
 from rubric.reports.page.sanitizing import json_text
@@ -19,6 +19,7 @@ class JudgementDetails(NamedTuple):
     """Each vote's verdict, reason and quote."""
     evidence: list[tuple[str, str]]
     """Each passage's text and fields."""
+    context: list[tuple[str, str]]
 
 
 class CheckDetails(NamedTuple):
@@ -57,14 +58,16 @@ class CheckDetailsStore:
 
 
 def _check_details(check: CheckRecord) -> CheckDetails:
+    # What would have incurred a penalty is nothing that the agent missed.
+    avoided = check.charged is False
     return CheckDetails(
         bare_reason(check),
         check.at,
         _dedented(check.expression),
-        check.expected,
-        check.closest,
+        None if avoided else check.expected,
+        None if avoided else check.closest,
         _weight_text(check),
-        check.steps,
+        [] if avoided and not check.judgements else check.steps,
         check.found,
         [_judgement_details(judgement) for judgement in check.judgements],
     )
@@ -100,5 +103,10 @@ def _judgement_details(judgement: JudgementRecord) -> JudgementDetails:
         judgement.criterion,
         judgement.overridden,
         [_vote_details(vote, judgement.levels) for vote in judgement.votes],
-        [(passage.text, json_text(passage.fields, ", ")) for passage in judgement.evidence],
+        _passages(judgement.evidence),
+        _passages(judgement.context),
     )
+
+
+def _passages(passages: list[StoredPassage]) -> list[tuple[str, str]]:
+    return [(passage.text, json_text(passage.fields, ", ")) for passage in passages]

@@ -12,6 +12,7 @@ from rubric.analysis.taxonomy import bucket_of
 from rubric.analysis.validity import error_cause
 from rubric.model.episode import Episode, Event
 from rubric.reports.page.details import CheckDetails, CheckDetailsStore, JudgementDetails
+from rubric.reports.page.fingerprints import Fingerprint, fingerprints
 from rubric.reports.page.payload import (
     PackedCheck,
     PackedEpisode,
@@ -24,6 +25,7 @@ from rubric.reports.page.payload import (
     TextId,
 )
 from rubric.reports.page.sanitizing import json_text, page_text
+from rubric.reports.page.short_names import short_names
 from rubric.reports.page.transcripts import find_transcripts
 from rubric.support.secrets.hiding import Secrets
 from rubric.transcripts.episode_secrets import episode_secrets
@@ -38,7 +40,7 @@ MAX_TEXT_LENGTH = 100_000
 OVER_BUDGET = "It was left out to keep the page small. Narrow the report with --where to see it."
 NOT_REQUESTED = "The page was written without transcripts."
 UNREADABLE = "The row could not be read."
-_PENALTY_LABELS = {"pass": "not charged", "fail": "charged", "error": "error", "skipped": "skipped"}
+_PENALTY_LABELS = {"pass": "avoided", "fail": "charged"}
 _CHARACTERS_PER_ID = 5
 
 
@@ -72,14 +74,17 @@ def pack_page_data(
     """Pack every episode, and the details and transcripts that fit. Transcripts need `read_options`."""
     rows = [*dataset.rows, *dataset.unplaced, *dataset.retracted]
     texts, tags = _TextTable(), _tags(report, dataset)
-    outcome_ids: dict[CheckOutcome, int] = {}
+    outcome_ids: dict[tuple[CheckOutcome, bool], int] = {}
     episodes = {
         row: PackedEpisode(
-            _pack_header(row, texts),
-            [outcome_ids.setdefault(outcome, len(outcome_ids)) for outcome in _all_outcomes(row)],
+            _pack_header(row, fingerprint, texts),
+            [
+                outcome_ids.setdefault((outcome, row.result.empty), len(outcome_ids))
+                for outcome in _all_outcomes(row)
+            ],
             [texts.add(tag) for tag in tags.get(row, [])],
         )
-        for row in rows
+        for row, fingerprint in fingerprints(rows).items()
     }
     retractions = dataset.selection.retractions
     retraction_ids = {id(retraction): index for index, retraction in enumerate(retractions)}
@@ -92,8 +97,13 @@ def pack_page_data(
         episodes[row].transcript = transcript
     return PageData(
         episodes=list(episodes.values()),
-        outcomes=[_pack_outcome(outcome, report.taxonomy.by == "bucket", texts) for outcome in outcome_ids],
+        outcomes=[_pack_outcome(*each, report.taxonomy.by == "bucket", texts) for each in outcome_ids],
         retractions=[(texts.add(r.reason), texts.add(r.replaced_by)) for r in retractions],
+        short_names=[
+            (texts.add(name), texts.add(short))
+            for name, short in short_names(map(page_text, {row.group: row for row in rows})).items()
+        ],
+        max_text_length=MAX_TEXT_LENGTH,
         size_limit_note=OVER_BUDGET,
         texts=texts.texts,
     )
@@ -117,9 +127,8 @@ def _tags(report: Report, dataset: Dataset) -> dict[ResultRow, list[str]]:
     return tags
 
 
-def _pack_header(row: ResultRow, texts: _TextTable) -> PackedHeader:
+def _pack_header(row: ResultRow, fingerprint: Fingerprint, texts: _TextTable) -> PackedHeader:
     result = row.result
-    flags = sorted(row.flags) + ["judged"] * any(outcome.judged for outcome in row.outcomes)
     return PackedHeader(
         id=texts.add(result.id),
         group=texts.add(row.group),
@@ -129,31 +138,39 @@ def _pack_header(row: ResultRow, texts: _TextTable) -> PackedHeader:
         stop_reason=texts.add(result.stop_reason),
         error=texts.add(result.error),
         error_cause=texts.add(error_cause(row)),
-        flags=texts.add(" ".join(flags)),
+        flags=texts.add(" ".join(sorted(row.flags))),
+        model=texts.add(result.model),
+        content_hash=texts.add(fingerprint.content),
+        origin_hash=texts.add(fingerprint.origin),
         trial=result.trial,
         score=round(result.score, 4),
     )
 
 
-def _pack_outcome(outcome: CheckOutcome, has_buckets: bool, texts: _TextTable) -> PackedOutcome:
+def _pack_outcome(
+    outcome: CheckOutcome, is_empty: bool, has_buckets: bool, texts: _TextTable
+) -> PackedOutcome:
     check = outcome.check
     bucket = bucket_of(check, has_buckets)
     role = "hidden " * check.hidden + ("penalty" if check.penalty else check.role)
+    status = "empty" if is_empty and outcome.status == "fail" else outcome.status
+    flags = {"judged": outcome.judged, "unjudged": outcome.unjudged, "split": outcome.split}
     return PackedOutcome(
         name=texts.add(outcome.filled_name),
-        status=texts.add(outcome.status),
-        status_label=texts.add(_status_label(outcome)),
+        status=texts.add(status),
+        status_label=texts.add("empty" if status == "empty" else _status_label(outcome)),
         role=texts.add(check.role),
         description=texts.add(f"{role} · {check.bucket}" if check.bucket else role),
         check=texts.add(f"{check.rubric}: {check.name}"),
         bucket=texts.add(f"{bucket.name} ({bucket.role})"),
+        flags=texts.add(" ".join(flag for flag, is_set in flags.items() if is_set)),
     )
 
 
 def _status_label(outcome: CheckOutcome) -> str:
     if outcome.status == "fail" and outcome.credit > 0:
         return "partly charged" if outcome.check.penalty else "partial"
-    return _PENALTY_LABELS[outcome.status] if outcome.check.penalty else outcome.status
+    return _PENALTY_LABELS.get(outcome.status, outcome.status) if outcome.check.penalty else outcome.status
 
 
 def _by_priority(rows: Sequence[ResultRow]) -> list[ResultRow]:
@@ -231,6 +248,7 @@ def _pack_judgement(judgement: JudgementDetails, texts: _TextTable) -> PackedJud
         overridden=int(judgement.overridden),
         votes=[(add(verdict), add(reason), add(quote)) for verdict, reason, quote in judgement.votes],
         evidence=[(add(text), add(fields)) for text, fields in judgement.evidence],
+        context=[(add(text), add(fields)) for text, fields in judgement.context],
     )
 
 

@@ -1,4 +1,4 @@
-"""The JSON data that is embedded in the page. `episodes.js` and `episode.js` read it.
+"""The JSON data that is embedded in the page. `episodes.js` and `episode.js` unpack it.
 
 To keep the page small, text is stored as an index into `PageData.texts`, and most records as arrays. The
 scripts read those by position, so the order of their fields matters.
@@ -24,20 +24,25 @@ class PackedHeader(msgspec.Struct, array_like=True):
     error: TextId
     error_cause: TextId
     flags: TextId
+    model: TextId
+    content_hash: TextId
+    origin_hash: TextId
     trial: int
     score: float
 
 
 class PackedOutcome(msgspec.Struct, array_like=True):
-    """A check's outcome, shared by all episodes that have it. `check` and `bucket` are filter values."""
+    """A check's outcome, shared by all episodes that have it. The last three fields are filter values."""
 
     name: TextId
     status: TextId
+    """`pass`, `fail`, `error`, `skipped`, or `empty` for a check that failed because its episode is empty."""
     status_label: TextId
     role: TextId
     description: TextId
     check: TextId
     bucket: TextId
+    flags: TextId
 
 
 class PackedJudgement(msgspec.Struct, array_like=True):
@@ -47,6 +52,7 @@ class PackedJudgement(msgspec.Struct, array_like=True):
     """Each vote's verdict, reason and quote."""
     evidence: list[tuple[TextId, TextId]]
     """Each passage's text and fields."""
+    context: list[tuple[TextId, TextId]]
 
 
 class PackedCheck(msgspec.Struct, array_like=True):
@@ -102,5 +108,8 @@ class PageData(msgspec.Struct):
     outcomes: list[PackedOutcome]
     retractions: list[tuple[TextId, TextId]]
     """Each retraction's reason and replacement."""
+    short_names: list[tuple[TextId, TextId]] = msgspec.field(name="shortNames")
+    """Each group's name, and the form that narrow columns show."""
+    max_text_length: int = msgspec.field(name="maxTextLength")
     size_limit_note: str = msgspec.field(name="noRoom")
     texts: list[str]

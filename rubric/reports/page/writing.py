@@ -23,7 +23,16 @@ from rubric.support.files import replacing
 from rubric.transcripts.options import ReadOptions
 
 _ASSETS = Path(__file__).parent / "assets"
-_SCRIPTS = ("episodes.js", "episode.js", "page.js")
+_SCRIPTS = (
+    "elements.js",
+    "episodes.js",
+    "filters.js",
+    "address.js",
+    "episode.js",
+    "list.js",
+    "tables.js",
+    "page.js",
+)
 MAX_CELLS = 12_000
 """The most cells in one table. More would make the page slow to lay out."""
 
@@ -76,12 +85,13 @@ def _render(document: ReportDocument, data: PageData, grouped_by: str) -> str:
         lstrip_blocks=True,
         finalize=lambda value: page_text(value) if type(value) is str else value,
     )
-    environment.filters.update(href=_href, axis_top=_axis_top)
+    environment.filters.update(href=_href, axis_top=_axis_top, page_text=page_text)
     script = '"use strict";\n' + "\n".join((_ASSETS / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     return environment.get_template("page.html").render(
         document=document,
         grouped_by=grouped_by,
         version=__version__,
+        short_names={data.texts[name]: data.texts[short] for name, short in data.short_names},
         max_cells=MAX_CELLS,
         style=(_ASSETS / "page.css").read_text(encoding="utf-8"),
         script=script,

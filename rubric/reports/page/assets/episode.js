@@ -7,11 +7,12 @@ function unpackCheck(outcome, packed) {
   if (!packed) return { ...outcome, reason: "", steps: [], found: [], judgements: [], detailsOmitted: true };
   const [reason, at, expression, expected, closest, weight] = packed.slice(0, 6).map(text);
   const [steps, found, packedJudgements] = packed.slice(6);
-  const judgements = packedJudgements.map(([criterion, overridden, votes, evidence]) => ({
+  const judgements = packedJudgements.map(([criterion, overridden, votes, evidence, context]) => ({
     criterion: text(criterion),
     overridden,
     votes: votes.map((vote) => vote.map(text)),
     evidence: evidence.map((passage) => passage.map(text)),
+    context: context.map((passage) => passage.map(text)),
   }));
   return { ...outcome, reason, at, expression, expected, closest, weight, steps, found: found.map(text), judgements };
 }
@@ -34,15 +35,6 @@ function highlightsOf(check) {
   return cleanHighlights([check.closest ?? "", ...check.found].flatMap((snippet) => (snippet.startsWith("{") ? [] : quotedStrings(snippet))));
 }
 
-function highlighted(content, highlights) {
-  if (!highlights.length) return [content];
-  const patterns = [...new Set(highlights)]
-    .sort((a, b) => b.length - a.length)
-    .map((highlight) => highlight.slice(0, 2000).replace(/[.*+?^${}()|[\]\\]/g, "\\$&").replace(/\s+/g, "\\s+"));
-  const parts = content.split(new RegExp(`(${patterns.join("|")})`, "i"));
-  return parts.map((part, index) => (index % 2 ? element("mark", "", part) : part));
-}
-
 function isEvidence(event, check) {
   const passages = check.judgements.flatMap((judgement) => judgement.evidence.map(([content]) => content));
   if (event.step === null || (!check.steps.length && passages.length)) {
@@ -53,28 +45,28 @@ function isEvidence(event, check) {
   return check.steps.includes(event.step);
 }
 
-function block(className, content, highlights, collapsed) {
+function block(className, content, hits, highlights, collapsed) {
   if (!content) return null;
-  const node = element("div", className, highlighted(content, highlights));
+  const node = element("div", className, marked(content, hits, highlights));
   if (!collapsed || node.querySelector("mark")) return node;
   const summary = element("summary", "", `${plural(content.length, "character")}: ${content.slice(0, 200)}`);
   return element("details", "", summary, node);
 }
 
-function renderEvent(event, check) {
+function renderEvent(event, check, hits) {
   const evidence = Boolean(check) && isEvidence(event, check);
-  const highlights = evidence ? highlightsOf(check) : [];
+  const highlights = evidence ? patternOf(highlightsOf(check)) : null;
   const heading = element(
     "div", "speaker",
     element("span", "", event.speaker),
-    event.name && element("code", "", event.name),
-    event.state && element("span", "badge fail", event.state),
+    event.name && element("code", "", marked(event.name, hits)),
+    event.state && element("span", "badge fail", marked(event.state, hits)),
     evidence && element("span", "badge cited", "evidence"),
     event.time !== null && element("span", "clock", `${Math.round(event.time * 10) / 10} s`),
   );
   const structured = event.speaker === "call" || event.speaker === "effect";
-  const body = block(structured ? "code" : "said", event.body, highlights, event.speaker === "system" && event.body.length > COLLAPSE_LENGTH);
-  const result = block("code result", event.result, highlights, event.result.length > COLLAPSE_LENGTH);
+  const body = block(structured ? "code" : "said", event.body, hits, highlights, event.speaker === "system" && event.body.length > COLLAPSE_LENGTH);
+  const result = block("code result", event.result, hits, highlights, event.result.length > COLLAPSE_LENGTH);
   return element(
     "article", `event ${event.speaker}${evidence ? " evidence" : ""}`,
     element("span", "step", event.step === null ? "" : String(event.step)),
@@ -82,21 +74,26 @@ function renderEvent(event, check) {
   );
 }
 
-function renderTranscript(episode, check) {
+// Scrolls to the first element that one of the `targets` selects, trying them in order.
+function renderTranscript(episode, check, hits, targets) {
   const pane = byId("transcript");
   const packed = episode.packed.transcript;
-  if (!Array.isArray(packed)) {
+  if (!hasTranscript(episode)) {
     pane.replaceChildren(element("p", "absent", `No transcript. ${packed ? text(packed) : data.noRoom}`));
     return;
   }
-  const events = packed.map((event) => renderEvent(unpackEvent(event), check));
+  const events = packed.map((event) => renderEvent(unpackEvent(event), check, hits));
   pane.replaceChildren(element("div", "", events.length ? events : element("p", "absent", "Nothing was said or done.")));
-  const first = pane.querySelector(".evidence");
+  const first = targets.map((target) => pane.querySelector(target)).find(Boolean);
   pane.scrollTop = first ? first.offsetTop - 70 : 0;
 }
 
-function renderJudgement({ criterion, overridden, votes, evidence }) {
-  const passages = evidence.map(([content, fields]) => element("div", "code", fields && element("i", "", `${fields}\n`), content));
+function renderPassages(className, title, passages) {
+  const blocks = passages.map(([content, fields]) => element("div", "code", fields && element("i", "", `${fields}\n`), content));
+  return blocks.length ? element("details", className, element("summary", "", title), blocks) : null;
+}
+
+function renderJudgement({ criterion, overridden, votes, evidence, context }) {
   return element(
     "div", "judgement",
     element("p", "criterion", `“${criterion}”`),
@@ -104,7 +101,8 @@ function renderJudgement({ criterion, overridden, votes, evidence }) {
     votes.map(([verdict, reason, quote]) =>
       element("div", "vote", badge(verdict), element("div", "", withCode(reason), quote && element("blockquote", "", quote))),
     ),
-    passages.length ? element("details", "", element("summary", "", "What the judge read"), passages) : null,
+    renderPassages("", "What the judge read", evidence),
+    renderPassages("context", "Context that it was shown, but did not grade", context),
   );
 }
 
@@ -141,11 +139,11 @@ function renderThreshold({ status, rule, reason, losses }) {
   );
 }
 
-function renderNotices(episode) {
+function renderNotices(episode, hits) {
   const [reason, replacement] = episode.withdrawn ?? [];
   return [
     reason && element("p", "notice", `Withdrawn: ${reason}`, replacement && element("br"), replacement && `Replaced by: ${replacement}`),
-    episode.error && element("p", "notice", episode.error),
+    episode.error && element("p", "notice", marked(episode.error, hits)),
   ];
 }
 
@@ -156,38 +154,39 @@ function renderFacts(episode) {
     .map(([title, content]) => element("details", "facts", element("summary", "", title), element("div", "code", content)));
 }
 
-// The failed check that the filter names, then failed required checks, other failures, passes and skipped checks.
-function sortPriority(check, query) {
+// The checks that the filters select, then failed required checks, other failures, passes and skipped checks.
+function sortPriority(check, isSelected) {
+  if (isSelected?.(check)) return didNotPass(check) ? -1 : 0;
   if (check.status === "skipped") return 4;
   if (check.status === "pass") return 3;
-  if (check.check === query.get("check") || check.bucket === query.get("bucket")) return 0;
   return check.role === "required" ? 1 : 2;
 }
 
-function renderEpisode(episode, query) {
+function renderEpisode(episode, filters) {
+  const [hits, isSelected] = [searchPattern(filters), outcomeTest(filters)];
   const score = `score ${episode.flags.includes("skipped") ? "at least " : ""}${episode.score.toFixed(2)}`;
   const about = [episode.group, `task ${episode.task}`, `trial ${episode.trial}`, score, episode.stop, episode.source];
   byId("episode-title").replaceChildren(
-    element("h2", "", badge(episode.status), element(episode.withdrawn ? "del" : "span", "", episode.id)),
-    element("p", "note", about.filter(Boolean).join(" · ")),
+    element("h2", "", badge(episode.status), element(episode.withdrawn ? "del" : "span", "", marked(episode.id, hits))),
+    element("p", "note", marked(about.filter(Boolean).join(" · "), hits)),
   );
   const checks = episode.outcomes
     .map((outcome, index) => unpackCheck(outcome, episode.packed.checks?.[index]))
-    .sort((a, b) => sortPriority(a, query) - sortPriority(b, query));
+    .sort((a, b) => sortPriority(a, isSelected) - sortPriority(b, isSelected));
   const nodes = checks.map(renderCheck);
-  const choose = (chosen) => {
+  const choose = (chosen, targets) => {
     nodes.forEach((node, index) => {
       node.open = index === chosen;
     });
-    renderTranscript(episode, checks[chosen]);
+    renderTranscript(episode, checks[chosen], hits, targets);
   };
   nodes.forEach((node, index) =>
     node.firstChild.addEventListener("click", (click) => {
       click.preventDefault();
-      choose(node.open ? -1 : index);
+      choose(node.open ? -1 : index, [".evidence"]);
     }),
   );
-  byId("checks").replaceChildren(element("div", "", renderNotices(episode), episode.thresholds.map(renderThreshold), nodes, renderFacts(episode)));
+  byId("checks").replaceChildren(element("div", "", renderNotices(episode, hits), episode.thresholds.map(renderThreshold), nodes, renderFacts(episode)));
   byId("checks").scrollTop = 0;
-  choose(0);
+  choose(0, [".hit", ".evidence"]);
 }

@@ -1,0 +1,109 @@
+// The filters that an address can apply to the episodes.
+
+const FLAGS = new Map([
+  ["near_miss", "near misses"],
+  ["below_threshold", "failed only by score"],
+  ["hidden_only", "failed only a hidden check"],
+  ["doubt", "in doubt"],
+  ["died", "runs that died"],
+  ["check_error", "a check in error"],
+  ["unreadable", "unreadable rows"],
+  ["zero_score", "zero scores"],
+  ["step_cap", "step caps"],
+  ["loop", "single-tool loops"],
+  ["empty", "empty"],
+  ["judged", "judged"],
+  ["judge_failed", "failed by the judge"],
+  ["unjudged", "failed unjudged"],
+  ["skipped", "with skipped checks"],
+  ["split", "split votes"],
+  ["has_hidden", "with a hidden check"],
+  ["visible_pass", "passed the visible checks"],
+  ["hidden_pass", "passed the hidden checks"],
+]);
+
+const failed = ({ status }) => status === "fail";
+const failedWith = (flag) => (outcome) => failed(outcome) && outcome.flags.includes(flag);
+
+// The kinds that describe one check. With a check or a bucket chosen, they must hold of that same check.
+const CHECK_KINDS = new Map([
+  ["judge_failed", failedWith("judged")],
+  ...["judged", "unjudged", "split"].map((flag) => [flag, ({ flags }) => flags.includes(flag)]),
+  ...[["check_error", "error"], ["empty", "empty"], ["skipped", "skipped"]].map(([flag, status]) => [flag, (o) => o.status === status]),
+]);
+
+// A predicate for the outcomes that the check, the bucket and the kind select together. Null if they select none.
+function outcomeTest(query) {
+  const keys = ["check", "bucket"].filter((key) => query.has(key));
+  const kind = CHECK_KINDS.get(query.get("flag"));
+  if (!keys.length) return kind ?? null;
+  const isFailure = ["judged", "split"].includes(query.get("flag")) || !kind ? failed : () => true;
+  return (outcome) => keys.every((key) => outcome[key] === query.get(key)) && isFailure(outcome) && (!kind || kind(outcome));
+}
+
+function hasKind(flag) {
+  const kind = CHECK_KINDS.get(flag);
+  return (episode) => episode.flags.includes(flag) || Boolean(kind && episode.outcomes.some(kind));
+}
+
+function hasOutcome(_, query) {
+  const test = outcomeTest(query);
+  return (episode) => episode.outcomes.some(test);
+}
+
+function passRates(group) {
+  const counts = new Map();
+  for (const episode of episodes) {
+    if (episode.withdrawn || (group !== null && episode.group !== group)) continue;
+    const [passed, total] = counts.get(episode.task) ?? [0, 0];
+    counts.set(episode.task, [passed + (episode.status === "pass"), total + 1]);
+  }
+  return new Map([...counts].map(([task, [passed, total]]) => [task, passed / total]));
+}
+
+function headToHead(result, query) {
+  const groups = [query.get("first"), query.get("second")];
+  const [first, second] = groups.map(passRates);
+  const wanted = { wins: 1, losses: -1, ties: 0 }[result];
+  return ({ group, task }) => groups.includes(group) && Math.sign(first.get(task) - second.get(task)) === wanted;
+}
+
+const searchPattern = (query) => patternOf([query.get("search")?.trim()]);
+
+// The ids of an episode's searched texts: its id, group and task, the rest of its header, then its transcript.
+function searchedTexts(episode) {
+  const events = hasTranscript(episode) ? episode.packed.transcript : [];
+  return [...episode.packed.about.slice(0, 7), ...events.flatMap((event) => event.slice(3))];
+}
+
+function search(_, query) {
+  const pattern = searchPattern(query);
+  if (!pattern) return () => true;
+  const known = new Map();
+  const contains = (index) => {
+    if (!known.has(index)) known.set(index, text(index).search(pattern) >= 0);
+    return known.get(index);
+  };
+  return (episode) => searchedTexts(episode).some(contains);
+}
+
+// Each takes a filter's value and returns a predicate on episodes.
+const FILTERS = new Map([
+  ...["group", "task", "id", "cause"].map((key) => [key, (value) => (episode) => episode[key] === value]),
+  ...["bucket", "check"].map((key) => [key, hasOutcome]),
+  ["status", (value) => (episode) => (value === "not_pass" ? episode.status !== "pass" : episode.status === value)],
+  ["flag", hasKind],
+  ["tag", (value) => (episode) => episode.tags.includes(value)],
+  ["withdrawn", (value) => (e) => e.withdrawn && (value === "any" || String(e.packed.withdrawn) === value)],
+  ["duel", headToHead],
+  ["search", search],
+  ["solved", (_, query) => {
+    const rates = passRates(query.get("group"));
+    return (episode) => rates.get(episode.task) === 0;
+  }],
+]);
+
+function matching(query) {
+  const tests = [...query].filter(([key]) => FILTERS.has(key)).map(([key, value]) => FILTERS.get(key)(value, query));
+  return episodes.filter((episode) => tests.every((test) => test(episode)));
+}
