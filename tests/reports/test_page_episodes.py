@@ -102,16 +102,22 @@ def test_a_missing_call_is_shown_in_full_and_only_a_near_miss_is_highlighted(vis
       required "by function": matches_calls(calls, task.actions, extra=true)
       required "by filter": all(exists(calls where .ok and matches(., want)) for want in task.actions)
     }"""
-    task = {"actions": [{"name": "cancel", "args": {"id": "A-1", "note": "word " * 100 + "end"}}]}
+    args = {"id": "A-1", "lines": [{"sku": "S1"}], "count": 1, "note": "word " * 100 + "end"}
+    task = {"actions": [{"name": "cancel", "args": args}]}
     read = call("find", {"id": "A-1"})
-    episodes = [episode(read, id="none", task=task), episode(read, call("cancel", {}), id="near", task=task)]
+    keys = {"task": task, "effects": {"log": [{"text": "find"}]}}
+    episodes = [
+        episode(read, id="none", **keys),
+        episode(read, call("cancel", args | {"count": 2}), id="near", **keys),
+    ]
     page = visit(scored_page(tmp_path, rubric, episodes), "#episodes?episode=none")
-    for highlighted in ([], ["cancel"]):
+    for highlighted, marks in (([], []), (["cancel"], ["count: 2"])):
         for name in ("by filter", "by function"):
             page.locator(".check summary", has_text=name).click()
             assert "cancel" in page.inner_text(".check[open]")
             assert "word " * 100 + "end" in page.inner_text(".check[open]")
             assert page.locator("#transcript .evidence code").all_inner_texts() == highlighted
+            assert page.locator("#transcript mark").all_inner_texts() == marks
         page.keyboard.press("ArrowRight")
 
 
@@ -123,15 +129,16 @@ def test_headers_stay_in_view_and_long_names_differ(visit, tmp_path, width):
     page.set_viewport_size({"width": width, "height": 700})
     table = page.locator("[data-table=tasks]", has=page.locator("th.group")).last
     table.locator(".scroll.fits" if width > 800 else ".scroll:not(.fits)").wait_for()
-    assert table.locator("th.group[title]").all_inner_texts() == ["…step-100-merged-…", "…step-200-merged-…"]
-    table.evaluate("(node) => node.scrollIntoView()")
-    table.locator("tbody tr").nth(45).evaluate("(row) => row.scrollIntoView({ block: 'nearest' })")
+    assert table.locator("th.group[title]").all_inner_texts() == ["…step-100-…", "…step-200-…"]
+    table.locator("tbody tr").nth(45).evaluate(
+        "(row) => { row.scrollIntoView({ block: 'center' }); return new Promise(requestAnimationFrame); }"
+    )
     assert is_in_view(table.locator("th").first)
     assert not is_in_view(table.locator("td").first)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
-    page.select_option("[name=group]", label="…step-200-merged-…")
-    assert page.locator(f"#list td[title='{LONG_NAMES[1]}']").first.inner_text() == "…step-200-merged-…"
+    page.select_option("[name=group]", label="…step-200-…")
+    assert page.locator(f"#list td[title='{LONG_NAMES[1]}']").first.inner_text() == "…step-200-…"
     page.locator("#list tbody a").first.click()
     assert LONG_NAMES[1] in page.inner_text("#episode-title")
     assert all(is_in_view(page.locator(each)) for each in ("#next", "#position", "#close", ".check b"))

@@ -15,8 +15,9 @@ def short_names(names: Iterable[str]) -> dict[str, str]:
     long = {name: _WORD_START.split(name) for name in short if len(name) > MAX_NAME_LENGTH}
     if len(long) < 2:
         return short
-    start = _shared_words(list(long.values()))
-    end = _shared_words([words[start:][::-1] for words in long.values()])
+    # The last shared word stays, so that `step-2000` does not become `2000`.
+    start = _count_to_drop(_shared_start(list(long.values()))[:-1])
+    end = _count_to_drop(_shared_start([words[start:][::-1] for words in long.values()]))
     shortened = {
         name: "…" * (start > 0) + "".join(words[start : len(words) - end]) + "…" * (end > 0)
         for name, words in long.items()
@@ -24,8 +25,10 @@ def short_names(names: Iterable[str]) -> dict[str, str]:
     return short if short.keys() & shortened.values() else short | shortened
 
 
-def _shared_words(names: list[list[str]]) -> int:
-    """How many first words to drop. The last shared one stays, so that `step-2000` is not just `2000`."""
+def _shared_start(names: list[list[str]]) -> list[str]:
     columns = takewhile(lambda words: len(set(words)) == 1, zip(*names, strict=False))
-    shared = [words[0] for words in columns][:-1]
-    return len(shared) if len("".join(shared)) >= _MIN_SAVING else 0
+    return [words[0] for words in columns]
+
+
+def _count_to_drop(words: list[str]) -> int:
+    return len(words) if len("".join(words)) >= _MIN_SAVING else 0

@@ -47,8 +47,8 @@ const episodesNamed = (name) =>
 function writeHistory(method, state, address = addressOf(view)) {
   try {
     history[method](state, "", address);
-  } catch (error) {
-    if (error.name !== "SecurityError") throw error;
+  } catch {
+    // Refused in a frame, and by a browser that finds the calls too frequent.
   }
 }
 

@@ -23,15 +23,25 @@ function unpackEvent([stream, step, time, ...parts]) {
 }
 
 const unescaped = (quoted) => quoted.replace(/\\[nrt]/g, " ").replace(/\\(["\\])/g, "$1");
-const quotedStrings = (snippet) => [...snippet.matchAll(/"((?:[^"\\]|\\.)*)"(?!:)/g)].map((match) => unescaped(match[1]));
+// The strings of a JSON snippet that are values, and not keys.
+const quotedStrings = (snippet) => [...snippet.matchAll(/"((?:[^"\\]|\\.)*)"(:?)/g)].filter(([, , colon]) => !colon).map(([, content]) => unescaped(content));
+const fieldHighlights = (field, value) => [`${field}: ${value}`, `"${field}": ${value}`, ...quotedStrings(value)];
 const cleanHighlights = (highlights) => highlights.map((highlight) => highlight.replace(/^…|…$/g, "").trim()).filter((highlight) => highlight.length > 1);
 
 // The text to highlight in the transcript: the judge's quotes, or else the values that the check found or came closest to.
 function highlightsOf(check) {
   const quotes = cleanHighlights(check.judgements.flatMap((judgement) => judgement.votes.map(([, , quote]) => quote)));
   if (quotes.length) return quotes;
+  // "only calls to …" and "only the effects …" list what there was instead, when nothing came close.
+  if (check.closest?.startsWith("only ")) return [];
   const [, field, value] = check.closest?.match(/^(\w+) = (.*?) at step /) ?? [];
-  if (field) return cleanHighlights([`${field}: ${value}`, `"${field}": ${value}`, ...quotedStrings(value)]);
+  if (field) return cleanHighlights(fieldHighlights(field, value));
+  // A whole call, followed by the arguments in which it differs from the expected one.
+  const [, differences] = check.closest?.match(/\) at step [\d.]+, where (.*)/) ?? [];
+  if (differences) {
+    const wrong = [...differences.matchAll(/(\w*)` is ([^`]*?) and not /g)];
+    return cleanHighlights(wrong.flatMap(([, key, found]) => fieldHighlights(key, found)));
+  }
   return cleanHighlights([check.closest ?? "", ...check.found].flatMap((snippet) => (snippet.startsWith("{") ? [] : quotedStrings(snippet))));
 }
 
@@ -39,7 +49,7 @@ function isEvidence(event, check) {
   const passages = check.judgements.flatMap((judgement) => judgement.evidence.map(([content]) => content));
   if (event.step === null || (!check.steps.length && passages.length)) {
     const contains = (content) => event.body.toLowerCase().includes(content.toLowerCase());
-    const values = check.found.map((found) => cleanHighlights(quotedStrings(found.replace(/"\w+":/g, ""))));
+    const values = check.found.map((found) => cleanHighlights(quotedStrings(found)));
     return [...passages, ...highlightsOf(check)].some(contains) || values.some((all) => all.length && all.every(contains));
   }
   return check.steps.includes(event.step);

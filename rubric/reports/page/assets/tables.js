@@ -19,15 +19,24 @@ function setUpTable(table) {
   });
 }
 
-// A header sticks to the nearest box that scrolls. So only a table that is too wide gets a box of its own.
+// `position: sticky` follows the nearest box that scrolls, and a table that is too wide has its own. Its header is moved here.
+function moveHeaders() {
+  const limit = document.querySelector("nav").offsetHeight;
+  for (const box of document.querySelectorAll(".scroll")) {
+    const head = box.querySelector("thead");
+    const { top, height } = box.getBoundingClientRect();
+    const offset = box.classList.contains("fits") ? 0 : Math.min(limit - top, height - head.offsetHeight);
+    head.style.translate = offset > 0 ? `0 ${Math.floor(offset)}px` : "";
+  }
+}
+
 function stickHeaders() {
-  const observer = new ResizeObserver((entries) =>
-    requestAnimationFrame(() => {
-      for (const { target } of entries) {
-        const box = target.closest(".scroll");
-        box.classList.toggle("fits", box.firstElementChild.offsetWidth <= box.clientWidth + 1);
-      }
-    }),
-  );
-  document.querySelectorAll(".scroll, .scroll > table").forEach((node) => observer.observe(node));
+  const boxes = [...document.querySelectorAll(".scroll")];
+  const measure = () => {
+    for (const box of boxes) box.classList.toggle("fits", box.firstElementChild.offsetWidth <= box.clientWidth + 1);
+    moveHeaders();
+  };
+  const observer = new ResizeObserver(() => requestAnimationFrame(measure));
+  for (const box of boxes) [box, box.firstElementChild].forEach((node) => observer.observe(node));
+  addEventListener("scroll", moveHeaders);
 }
