@@ -51,11 +51,12 @@ def test_failed_in_error_and_empty_are_apart_and_a_penalty_is_avoided(visit, tmp
         episode(reply("darn"), id="failed", task=task),
         episode(reply("A-1"), id="erred", task={}),
         episode(user("Hello?"), id="silent", task=task),
+        episode(reply("One moment"), id="crashed", task=task, error="OOM"),
     ]
     page = visit(scored_page(tmp_path, rubric, episodes))
-    assert page.inner_text("#count") == "4 episodes, 1 passed, 1 failed, 1 in error, 1 empty"
-    assert page.locator("#list .badge").all_inner_texts() == ["pass", "fail", "error", "empty"]
-    problems = ["", "cites; penalty: swears", "in error: cites", "no call, no reply and no effect"]
+    assert page.inner_text("#count") == "5 episodes, 1 passed, 1 failed, 1 in error, 1 died, 1 empty"
+    assert page.locator("#list .badge").all_inner_texts() == ["pass", "fail", "error", "empty", "died"]
+    problems = ["", "cites; penalty: swears", "in error: cites", "no call, no reply and no effect", "OOM"]
     assert page.locator("#list .wrong").all_inner_texts() == problems
     page.get_by_role("link", name="passed").last.click()
     page.locator(".check summary", has_text="swears").click()
@@ -66,10 +67,14 @@ def test_failed_in_error_and_empty_are_apart_and_a_penalty_is_avoided(visit, tmp
     page.click("#close")
     page.select_option("[name=check]", "r: cites")
     assert listed_ids(page) == ["failed"]
-    for words, listed in (("see 1 in error", "erred"), ("see 1 empty", "silent")):
-        page.get_by_text(words).click()
+    for words, listed in (("in error", "erred"), ("empty", "silent"), ("that died", "crashed")):
+        page.get_by_text(f"see 1 {words}").click()
         assert listed_ids(page) == [listed]
         page.select_option("[name=flag]", "")
+    page.select_option("[name=status]", "fail")
+    assert listed_ids(page) == ["failed"]
+    page.select_option("[name=flag]", "died")
+    assert listed_ids(page) == ["crashed"]
 
 
 @pytest.mark.browser

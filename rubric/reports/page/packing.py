@@ -74,12 +74,12 @@ def pack_page_data(
     """Pack every episode, and the details and transcripts that fit. Transcripts need `read_options`."""
     rows = [*dataset.rows, *dataset.unplaced, *dataset.retracted]
     texts, tags = _TextTable(), _tags(report, dataset)
-    outcome_ids: dict[tuple[CheckOutcome, bool], int] = {}
+    outcome_ids: dict[tuple[CheckOutcome, str], int] = {}
     episodes = {
         row: PackedEpisode(
             _pack_header(row, fingerprint, texts),
             [
-                outcome_ids.setdefault((outcome, row.result.empty), len(outcome_ids))
+                outcome_ids.setdefault((outcome, _shown_status(outcome.status, row)), len(outcome_ids))
                 for outcome in _all_outcomes(row)
             ],
             [texts.add(tag) for tag in tags.get(row, [])],
@@ -113,6 +113,12 @@ def _all_outcomes(row: ResultRow) -> tuple[CheckOutcome, ...]:
     return row.outcomes + row.skipped
 
 
+def _shown_status(status: str, row: ResultRow) -> str:
+    if status != "fail":
+        return status
+    return "died" if "died" in row.flags else "empty" if row.result.empty else status
+
+
 def _tags(report: Report, dataset: Dataset) -> dict[ResultRow, list[str]]:
     """Each row's slices and trend levels as `FIELD=VALUE`, which the tables' links filter by."""
     tags: dict[ResultRow, list[str]] = {}
@@ -133,7 +139,7 @@ def _pack_header(row: ResultRow, fingerprint: Fingerprint, texts: _TextTable) ->
         id=texts.add(result.id),
         group=texts.add(row.group),
         task_id=texts.add(result.task_id),
-        status=texts.add(result.status),
+        status=texts.add(_shown_status(result.status, row)),
         source=texts.add(result.source),
         stop_reason=texts.add(result.stop_reason),
         error=texts.add(result.error),
@@ -147,18 +153,15 @@ def _pack_header(row: ResultRow, fingerprint: Fingerprint, texts: _TextTable) ->
     )
 
 
-def _pack_outcome(
-    outcome: CheckOutcome, is_empty: bool, has_buckets: bool, texts: _TextTable
-) -> PackedOutcome:
+def _pack_outcome(outcome: CheckOutcome, status: str, has_buckets: bool, texts: _TextTable) -> PackedOutcome:
     check = outcome.check
     bucket = bucket_of(check, has_buckets)
     role = "hidden " * check.hidden + ("penalty" if check.penalty else check.role)
-    status = "empty" if is_empty and outcome.status == "fail" else outcome.status
     flags = {"judged": outcome.judged, "unjudged": outcome.unjudged, "split": outcome.split}
     return PackedOutcome(
         name=texts.add(outcome.filled_name),
         status=texts.add(status),
-        status_label=texts.add("empty" if status == "empty" else _status_label(outcome)),
+        status_label=texts.add(_status_label(outcome) if status == outcome.status else status),
         role=texts.add(check.role),
         description=texts.add(f"{role} · {check.bucket}" if check.bucket else role),
         check=texts.add(f"{check.rubric}: {check.name}"),

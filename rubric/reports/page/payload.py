@@ -36,7 +36,7 @@ class PackedOutcome(msgspec.Struct, array_like=True):
 
     name: TextId
     status: TextId
-    """`pass`, `fail`, `error`, `skipped`, or `empty` for a check that failed because its episode is empty."""
+    """`pass`, `fail`, `error`, `skipped`, or `died` or `empty` for a failure in such an episode."""
     status_label: TextId
     role: TextId
     description: TextId

@@ -34,7 +34,7 @@ function highlightsOf(check) {
   if (quotes.length) return quotes;
   // "only calls to …" and "only the effects …" list what there was instead, when nothing came close.
   if (check.closest?.startsWith("only ")) return [];
-  const [, field, value] = check.closest?.match(/^(\w+) = (.*?) at step /) ?? [];
+  const [, field, value] = check.closest?.match(/^\S*?(\w+) = (.*?) at step /) ?? [];
   if (field) return cleanHighlights(fieldHighlights(field, value));
   // A whole call, followed by the arguments in which it differs from the expected one.
   const [, differences] = check.closest?.match(/\) at step [\d.]+, where (.*)/) ?? [];

@@ -16,8 +16,7 @@ const episodes = data.episodes.map((packed) => {
   const [trial, score] = packed.about.slice(12);
   const flags = flagText.split(" ");
   return {
-    id, group, task, source, stop, error, cause, flags, model, hash, origin, trial, score, packed,
-    status: status === "fail" && flags.includes("empty") ? "empty" : status,
+    id, group, task, status, source, stop, error, cause, flags, model, hash, origin, trial, score, packed,
     tags: packed.tags.map(text),
     outcomes: packed.outcomes.map((index) => outcomes[index]),
     thresholds: (packed.thresholds ?? []).map(([status, rule, reason, losses]) => ({

@@ -1,6 +1,7 @@
 // The filters that an address can apply to the episodes.
 
 const FLAGS = new Map([
+  ["failed", "failed"],
   ["near_miss", "near misses"],
   ["below_threshold", "failed only by score"],
   ["hidden_only", "failed only a hidden check"],
@@ -29,7 +30,7 @@ const failedWith = (flag) => (outcome) => failed(outcome) && outcome.flags.inclu
 const CHECK_KINDS = new Map([
   ["judge_failed", failedWith("judged")],
   ...["judged", "unjudged", "split"].map((flag) => [flag, ({ flags }) => flags.includes(flag)]),
-  ...[["check_error", "error"], ["empty", "empty"], ["skipped", "skipped"]].map(([flag, status]) => [flag, (o) => o.status === status]),
+  ...[["check_error", "error"], ["died", "died"], ["empty", "empty"], ["skipped", "skipped"]].map(([flag, status]) => [flag, (o) => o.status === status]),
 ]);
 
 // A predicate for the outcomes that the check, the bucket and the kind select together. Null if they select none.
@@ -44,6 +45,13 @@ function outcomeTest(query) {
 function hasKind(flag) {
   const kind = CHECK_KINDS.get(flag);
   return (episode) => episode.flags.includes(flag) || Boolean(kind && episode.outcomes.some(kind));
+}
+
+// Results store a run that died and an empty episode as `fail`. They are listed under it only if the kind asks for them.
+function hasStatus(value, query) {
+  if (value === "not_pass") return ({ status }) => status !== "pass";
+  const wanted = value === "fail" && ["died", "empty"].includes(query.get("flag")) ? query.get("flag") : value;
+  return ({ status }) => status === wanted;
 }
 
 function hasOutcome(_, query) {
@@ -91,7 +99,7 @@ function search(_, query) {
 const FILTERS = new Map([
   ...["group", "task", "id", "cause"].map((key) => [key, (value) => (episode) => episode[key] === value]),
   ...["bucket", "check"].map((key) => [key, hasOutcome]),
-  ["status", (value) => (episode) => (value === "not_pass" ? episode.status !== "pass" : episode.status === value)],
+  ["status", hasStatus],
   ["flag", hasKind],
   ["tag", (value) => (episode) => episode.tags.includes(value)],
   ["withdrawn", (value) => (e) => e.withdrawn && (value === "any" || String(e.packed.withdrawn) === value)],

@@ -3,7 +3,7 @@
 const PAGE_SIZE = 25;
 const EXCERPT_MARGIN = 30;
 const MAX_SUGGESTIONS = 10;
-const STATUS_COUNTS = new Map([["pass", "passed"], ["fail", "failed"], ["error", "in error"], ["empty", "empty"]]);
+const STATUS_COUNTS = new Map([["pass", "passed"], ["fail", "failed"], ["error", "in error"], ["died", "died"], ["empty", "empty"]]);
 const controls = [...byId("filters").children];
 const listBody = byId("list").tBodies[0];
 let listed = [];
@@ -31,6 +31,7 @@ function fillControls() {
 function problemOf(episode) {
   if (episode.withdrawn) return `withdrawn: ${episode.withdrawn[0]}`;
   if (episode.error) return episode.error;
+  if (episode.status === "died") return "the run died";
   if (episode.status === "empty") return "no call, no reply and no effect";
   const counted = episode.outcomes.filter(({ role }) => role !== "diagnostic");
   const unmet = episode.thresholds.filter(({ status }) => status !== "pass").map(({ reason }) => reason);
@@ -105,10 +106,10 @@ function tally() {
   return [plural(counted.length, "episode"), ...parts].join(", ") + (withdrawn ? `; ${number(withdrawn)} withdrawn` : "");
 }
 
-// A chosen check lists its failures. These lead to the episodes in which it was in error, or which were empty.
+// A chosen check lists its failures. These lead to the episodes in which it was in error, or which died or were empty.
 function otherOutcomeLinks() {
   if (view.filters.has("flag") || !outcomeTest(view.filters)) return [];
-  return [["check_error", "in error"], ["empty", "empty"]].flatMap(([flag, label]) => {
+  return [["check_error", "in error"], ["died", "that died"], ["empty", "empty"]].flatMap(([flag, label]) => {
     const other = changedView({ flag });
     const count = matching(other.filters).length;
     return count ? [link(addressOf(other), `see ${number(count)} ${label}`)] : [];
