@@ -150,6 +150,8 @@ class RegradedEpisode:
         if edits & {"added", "removed"} and self._has_same_facts:
             return ["check_added" if new else "check_removed"]
         causes: list[ChangeCause] = ["check_edited"] if edits & {"expression", "role", "weight"} else []
+        if "weight" in edits and not self._has_same_facts:
+            causes.append("task_facts")
         if not old or not new:
             # Which checks apply depends on the task's facts and `meta`, never on what the agent did.
             causes = [cause for cause in self._input_causes(rubric=True) if cause != "transcript"]

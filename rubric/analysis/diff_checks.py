@@ -20,7 +20,7 @@ CheckEdit = Literal["added", "removed", "renamed", "expression", "role", "weight
 _REASON_LENGTH = 200
 
 
-class JudgeAnswer(NamedTuple):
+class QuestionOutcome(NamedTuple):
     question: str
     verdict: str | None
     level: int | None
@@ -41,7 +41,7 @@ class GradedCheck(NamedTuple):
     credit: float
     decides: bool
     """Whether the episode can pass only if this check does."""
-    answers: tuple[JudgeAnswer, ...]
+    answers: tuple[QuestionOutcome, ...]
     reason: str
 
 
@@ -82,7 +82,7 @@ def _graded_check(record: CheckRecord, all_decide: bool) -> GradedCheck:
         credit_of(record),
         all_decide or record.role == "required",
         tuple(
-            JudgeAnswer(each.question, each.verdict, each.level, each.overridden)
+            QuestionOutcome(each.question, each.verdict, each.level, each.overridden)
             for each in record.judgements
             if each.question
         ),

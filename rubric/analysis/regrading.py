@@ -57,7 +57,7 @@ def _has_moved(pair: EpisodePair, metric: Metric) -> bool:
 def _grading_changes(pair: EpisodePair, is_same_run: bool) -> set[GradingChange]:
     """Separate runs share some short replies by chance, so facts and votes count only in the same run."""
     old, new = pair.old, pair.new
-    has_same_grader = not any(map(pair.differs_in, ("rubric_hash", "judge_hash")))
+    has_same_grader = not pair.differs_in("rubric_hash") and not pair.differs_in("judge_hash")
     changes: dict[GradingChange, bool] = {
         "rubric": pair.differs_in("rubric_hash") or old.result.partial != new.result.partial,
         "judge": pair.differs_in("judge_hash"),

@@ -136,6 +136,14 @@ def test_a_weight_moves_scores_without_a_flip(diff):
     assert [found["score_changes"][0][key] for key in ("old_score", "new_score")] == [0.5, 0.25]
 
 
+def test_a_weight_may_come_from_a_fact(diff):
+    body = GREETS + 'scored "polite" weight (task.n): field_contains(replies.text, "please")'
+    old = grade(body, ["hello"], task={"n": 1})
+    for text, causes in ((body, ["task_facts"]), (f"let unused = 1 {body}", ["check_edited", "task_facts"])):
+        found = diff(old, grade(text, ["hello"], task={"n": 3}), "--json").json
+        assert flips(found, "score_changes")[0][3] == causes
+
+
 def test_a_flip_through_pass_if(diff):
     body = (GREETS + POLITE).replace("required", "scored") + " pass if score >= {}"
     old = grade(body.format(0.9))

@@ -7,7 +7,7 @@ from rubric.analysis.diff_causes import ChangeCause
 from rubric.analysis.diff_edits import CheckDiff, CheckVersion
 from rubric.analysis.fields import to_label
 from rubric.analysis.rows import group_by
-from rubric.reports.cells import count_cell, rate_cell, text_cell
+from rubric.reports.cells import BLANK, count_cell, rate_cell, text_cell
 from rubric.reports.document import Column, ReportCell, Table, TableRow
 
 _CAUSE_TEXTS: dict[ChangeCause, str] = {
@@ -85,8 +85,8 @@ def causes_table(diff: Diff) -> Table:
         rows.append(
             TableRow([_causes_cell(causes), *map(count_cell, (gained, lost, len(episodes) - gained - lost))])
         )
-    is_mixed = any(len(causes) > 1 for causes in by_causes)
-    note = "Where several things changed, the results cannot tell which of them flipped the episode."
+    is_mixed = any(len(check.causes) > 1 for episode in diff.flipped for check in episode.checks)
+    note = "Where several things changed under one check, the results cannot tell which of them moved it."
     return Table("causes", "Flips by cause", columns, rows, note * is_mixed)
 
 
@@ -144,7 +144,13 @@ def checks_table(diff: Diff) -> Table:
         Column("flipped", "episodes flipped"),
     ]
     rows = [
-        TableRow([text_cell(name), count_cell(check.changed), count_cell(check.flipped)])
+        TableRow(
+            [
+                text_cell(name),
+                count_cell(check.changed) if check.old and check.new else BLANK,
+                count_cell(check.flipped),
+            ]
+        )
         for name, check in zip(_check_names(diff), diff.checks, strict=True)
         if check.changed or check.flipped
     ]
