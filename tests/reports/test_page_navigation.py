@@ -133,6 +133,16 @@ def test_closing_an_episode_shows_its_row(visit, long_page):
     assert is_in_view(page.locator(":focus"))
 
 
+def test_a_row_far_down_is_shown_without_all_those_above_it(visit, tmp_path):
+    results = [result(trial=trial) for trial in range(310)]
+    page = visit(page_of(tmp_path, results), "#episodes?episode=m1/t1/290")
+    page.click("#close")
+    assert is_in_view(page.locator(":focus"))
+    page.click("#earlier")
+    page.click("#more")
+    assert listed_ids(page) == [each["id"] for each in results[250:]]
+
+
 def test_an_episode_outside_the_filters_opens_and_says_so(visit, long_page):
     page = visit(long_page, "#episodes?group=gone&episode=a/t3/0")
     assert page.inner_text("#position") == "not in the filtered list"

@@ -1,13 +1,17 @@
 // The list of episodes and its controls.
 
 const PAGE_SIZE = 25;
+// To reach a row that is further down than this, the list starts over there. Thousands of rows are slow to lay out.
+const MAX_ROWS_ADDED = 200;
 const EXCERPT_MARGIN = 30;
 const MAX_SUGGESTIONS = 10;
 const STATUS_COUNTS = new Map([["pass", "passed"], ["fail", "failed"], ["error", "in error"], ["died", "died"], ["empty", "empty"]]);
 const controls = [...byId("filters").children];
 const listBody = byId("list").tBodies[0];
 let listed = [];
+let firstRow = 0;
 
+const endRow = () => firstRow + listBody.rows.length;
 const asOptions = (values) => distinct(values).map((value) => [value, value]);
 const naturalSort = (values) => distinct(values).sort(new Intl.Collator("en", { numeric: true }).compare);
 const number = (count) => count.toLocaleString("en");
@@ -70,17 +74,23 @@ function renderRow(episode) {
   return row;
 }
 
-function showRows(count) {
-  for (const episode of listed.slice(listBody.rows.length, count)) listBody.append(renderRow(episode));
-  byId("more").hidden = listBody.rows.length === listed.length;
+// Shows the listed episodes from `start` up to `end`, keeping the rows that are there if the start is the same.
+function showRows(start, end) {
+  if (start !== firstRow) listBody.replaceChildren();
+  firstRow = start;
+  for (const episode of listed.slice(start + listBody.rows.length, end)) listBody.append(renderRow(episode));
+  byId("earlier").hidden = start === 0;
+  byId("more").hidden = endRow() === listed.length;
 }
 
 // Brings an episode's row into view, or the list if it has none.
 function revealRow(episode) {
   const index = listed.indexOf(episode);
   if (index < 0) return byId("episodes").scrollIntoView();
-  showRows(Math.ceil((index + 1) / PAGE_SIZE) * PAGE_SIZE);
-  const row = listBody.rows[index];
+  const end = Math.ceil((index + 1) / PAGE_SIZE) * PAGE_SIZE;
+  const isNear = index >= firstRow && index < endRow() + MAX_ROWS_ADDED;
+  showRows(isNear ? firstRow : end - PAGE_SIZE, end);
+  const row = listBody.rows[index - firstRow];
   const { top, bottom } = row.getBoundingClientRect();
   if (top < document.querySelector("nav").offsetHeight + byId("list").tHead.offsetHeight || bottom > innerHeight) {
     row.scrollIntoView({ block: "center" });
@@ -148,7 +158,7 @@ function renderList(change) {
   renderChips(change);
   renderUnsearched();
   listBody.replaceChildren();
-  showRows(PAGE_SIZE);
+  showRows(0, PAGE_SIZE);
 }
 
 function whyNotOpened(name, named, namesakes) {

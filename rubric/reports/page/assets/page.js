@@ -103,7 +103,8 @@ for (const control of controls) control.addEventListener("input", () => changeFi
 document.querySelectorAll(".table").forEach(setUpTable);
 stickHeaders();
 byId("theme").addEventListener("click", switchTheme);
-byId("more").addEventListener("click", () => showRows(listBody.rows.length + PAGE_SIZE));
+byId("more").addEventListener("click", () => showRows(firstRow, endRow() + PAGE_SIZE));
+byId("earlier").addEventListener("click", () => showRows(firstRow - PAGE_SIZE, endRow()));
 byId("previous").addEventListener("click", () => step(-1));
 byId("next").addEventListener("click", () => step(1));
 byId("close").addEventListener("click", closeEpisode);
