@@ -25,6 +25,7 @@ from rubric.analysis.rows import ResultRow, RowBuilder, count_flagged
 from rubric.analysis.setting_differences import SettingDifference, find_setting_differences
 from rubric.model.result import ResultRecord, Status
 from rubric.results.model import Result
+from rubric.results.reading import ResultsSource
 from rubric.support.errors import RubricError
 
 _SCORE_TOLERANCE = 1e-9
@@ -155,7 +156,7 @@ def diff_results(
     return _diff(before, after)
 
 
-def diff_files(old: Path, new: Path) -> Diff:
+def diff_files(old: ResultsSource, new: ResultsSource) -> Diff:
     """Do the same for two results files, folders of them, or `-` for stdin."""
     before, after = _Results(str(old)), _Results(str(new))
     load_rows([old], before.add)

@@ -3,11 +3,12 @@
 import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
 
 from rubric.analysis.rows import ResultRow, RowBuilder, group_by
 from rubric.model.result import ResultRecord
-from rubric.results.reading import read_results
+from rubric.results.reading import ResultsInMemory, ResultsSource, read_results
 from rubric.support.cell import replace_cells
 from rubric.support.errors import RubricError
 from rubric.transcripts.tasks import read_tasks
@@ -26,30 +27,42 @@ def gc_paused() -> Iterator[None]:
 
 
 def load_rows(
-    paths: Sequence[Path], on_result: Callable[[ResultRow, ResultRecord], None] | None = None
+    sources: Sequence[ResultsSource], on_result: Callable[[ResultRow, ResultRecord], None] | None = None
 ) -> list[ResultRow]:
     """Read results into rows.
 
     Args:
-        paths: Results files, folders of them, or `-` for stdin.
+        sources: Results files, folders of them, `-` for stdin, or results in memory.
         on_result: Called with each row and its full result, since a row does not keep the check records.
     """
     builder = RowBuilder()
     rows: list[ResultRow] = []
-    for path in [file for given in paths for file in _files(given)]:
+    for source in [file for given in sources for file in _expand(given)]:
         start = len(rows)
-        for result in read_results(path):
-            rows.append(builder.build(result, path))
+        for result, file in zip(read_results(source), _file_of_each(source), strict=False):
+            rows.append(builder.build(result, file))
             if on_result:
                 on_result(rows[-1], result)
         if len(rows) == start:
             raise RubricError(
-                f"`{path}` holds no results", "a results file is what `rubric score --out` writes"
+                f"`{source}` holds no results", "a results file is what `rubric score --out` writes"
             )
     return rows
 
 
-def _files(path: Path) -> list[Path]:
+def _expand(source: ResultsSource) -> Sequence[ResultsSource]:
+    return [source] if isinstance(source, ResultsInMemory) else results_files(source)
+
+
+def _file_of_each(source: ResultsSource) -> Iterator[Path]:
+    if isinstance(source, ResultsInMemory):
+        unsaved = Path(source.name)
+        return (file or unsaved for file in source.files)
+    return repeat(source)
+
+
+def results_files(path: Path) -> list[Path]:
+    """The file itself, or the results files of a folder."""
     if str(path) == "-":
         return [Path("/dev/stdin")]
     if path.suffix.lower() in (".csv", ".md"):

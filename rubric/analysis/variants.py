@@ -8,6 +8,7 @@ from rubric.analysis.dataset import Dataset, Selection, build_dataset
 from rubric.analysis.fields import NOT_SET, natural_order, to_label, to_number
 from rubric.analysis.loading import load_rows
 from rubric.analysis.rows import ResultRow
+from rubric.results.reading import ResultsSource
 from rubric.support.errors import RubricError, suggest
 
 _USAGE = "give two results files, or two values as in `low high --in results.jsonl --by meta.effort`"
@@ -48,7 +49,7 @@ def resolve_comparisons(
     """
     are_files = [argument == "-" or Path(argument).exists() for argument in arguments]
     if within:
-        return _between_values(list(within), list(arguments), selection)
+        return between_values(list(within), list(arguments), selection)
     if len(arguments) >= 3 and are_files[0] and not _is_results_path(arguments[-1]):
         # A model may have the same name as a folder of dumps, so only regular files count here.
         are_files = [index == 0 or Path(argument).is_file() for index, argument in enumerate(arguments)]
@@ -58,15 +59,15 @@ def resolve_comparisons(
     if missing:
         raise RubricError(f"cannot read `{missing[0]}`: no such file", _USAGE)
     if values or len(files) == 1:
-        return _between_values(files, values, selection)
-    return _between_files(files, selection)
+        return between_values(files, values, selection)
+    return between_files(files, selection)
 
 
 def _is_results_path(argument: str) -> bool:
     return argument.endswith((".jsonl", ".json"))
 
 
-def _between_values(files: list[Path], values: list[str], selection: Selection) -> ComparisonSet:
+def between_values(files: Sequence[ResultsSource], values: list[str], selection: Selection) -> ComparisonSet:
     dataset = build_dataset(load_rows(files), replace(selection, by=selection.by or ["model"]))
     field = " / ".join(dataset.selection.by)
     names = [_group_for_value(dataset, field, value) for value in values]
@@ -90,7 +91,7 @@ def _group_for_value(dataset: Dataset, field: str, value: str) -> str:
     raise RubricError(f"no result has `{field}={value}`", suggest(value, dataset.groups))
 
 
-def _between_files(files: list[Path], selection: Selection) -> ComparisonSet:
+def between_files(files: Sequence[ResultsSource], selection: Selection) -> ComparisonSet:
     loaded = [load_rows([file]) for file in files]
     datasets = [build_dataset(rows, replace(selection, by=selection.by or ["model"])) for rows in loaded]
     tasks = {row.result.task_id for rows in loaded for row in rows if row.known_task}

@@ -1,35 +1,46 @@
 """`rubric.Judge`."""
 
 import logging
+import pickle
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from rubric.api.arguments import AnyPath, as_locations, as_path, log, log_warnings, optional_path
+from rubric.judging.function_question import JudgeFunction
 from rubric.judging.options import JudgeOptions
 from rubric.judging.session import JudgeSession, open_judge
-from rubric.support.display import printable
+from rubric.judging.usage import Usage
+from rubric.model.result import ResultRecord
+from rubric.support.errors import RubricError
 
 if TYPE_CHECKING:
     from rubric.analysis.calibration.override_use import OverrideUse
 
-_Path = str | PathLike[str]
-_log = logging.getLogger("rubric")
+# A copy in another process would have files, caps and rate limits of its own.
+_NOT_COPIED = ("record", "batch_out", "max_calls", "max_cost", "requests_per_minute", "tokens_per_minute")
+_NOT_FOR_FUNCTIONS = ("api_base", "batch_out", "batch_in", "max_cost", "tokens_per_minute")
 
 
 class Judge:
     """A judge with its cache and limits, which any number of calls, threads and event loops can share.
 
+    It is pickled as its settings: the copy shares the cache's folder, and has its own usage and concurrency.
+
     Args:
-        model: `"local"` for the embedded judge (the default), a litellm model, or the path of a profile.
+        model: `"local"` for the embedded judge (the default), a litellm model, the path of a profile, or
+            a function that takes a `JudgeQuestion` and returns `True`, `False` or a level.
         api_base: The address of the judge's server.
-        votes: How many votes to ask for on each question; an odd number. Default: the profile's, else 3.
+        votes: How many votes to ask for on each question; an odd number. Default: the profile's, else 3,
+            or 1 for a function.
         concurrency: The most requests in flight at once. Default: the profile's, else 16.
-        cache: The folder of the vote cache. Default: `$RUBRIC_CACHE`, else a per-user folder.
-        record: A votes file to merge the votes into, on `close()` or at the end of a `with` block.
+        cache: The folder of the vote cache. Default: `$RUBRIC_CACHE`, else a per-user folder. A function's
+            votes are by default kept in memory, for as long as this judge.
+        record: A votes file to merge the votes into, on `close()`, at the end of a `with` block, and when
+            `score_many` ends or is interrupted.
         replay: A votes file to take all votes from, so that no model is asked. If `record` is the same
             file, the votes that it lacks are cast and added.
         prune: Drop from `record` the questions that this judge was not asked, if it had no error.
@@ -46,42 +57,57 @@ class Judge:
 
     def __init__(
         self,
-        model: _Path | None = None,
+        model: AnyPath | JudgeFunction | None = None,
         *,
         api_base: str | None = None,
         votes: int | None = None,
         concurrency: int | None = None,
-        cache: _Path | None = None,
-        record: _Path | None = None,
-        replay: _Path | None = None,
+        cache: AnyPath | None = None,
+        record: AnyPath | None = None,
+        replay: AnyPath | None = None,
         prune: bool = False,
-        batch_out: _Path | None = None,
-        batch_in: _Path | Sequence[_Path] | None = None,
-        labels: _Path | None = None,
+        batch_out: AnyPath | None = None,
+        batch_in: AnyPath | Sequence[AnyPath] | None = None,
+        labels: AnyPath | None = None,
         max_calls: int | None = None,
         max_cost: float | None = None,
         requests_per_minute: int | None = None,
         tokens_per_minute: int | None = None,
     ) -> None:
-        replies = [batch_in] if isinstance(batch_in, str | PathLike) else batch_in or ()
+        if not (callable(model) or isinstance(model, str | PathLike | None)):
+            hint = "give a `rubric.Judge`, a model's name, the path of a profile or a function"
+            raise RubricError(f"`judge` cannot be `{type(model).__name__}`", hint)
         options = JudgeOptions(
-            judge=None if model is None else str(model),
+            judge=None if model is None or callable(model) else str(model),
             api_base=api_base,
             votes=votes,
             concurrency=concurrency,
-            cache=_as_path(cache),
-            record=_as_path(record),
-            replay=_as_path(replay),
+            cache=optional_path(cache),
+            record=optional_path(record),
+            replay=optional_path(replay),
             prune=prune,
-            batch_out=_as_path(batch_out),
-            batch_in=[Path(path) for path in replies],
-            labels=_as_path(labels),
+            batch_out=optional_path(batch_out),
+            batch_in=list(map(as_path, as_locations(batch_in))),
+            labels=optional_path(labels),
             max_calls=max_calls,
             max_cost=max_cost,
             requests_per_minute=requests_per_minute,
             tokens_per_minute=tokens_per_minute,
         )
-        self._session = open_judge(options, _log.warning)
+        self._open(options, model if callable(model) else None)
+
+    def _open(self, options: JudgeOptions, function: JudgeFunction | None) -> None:
+        self._options, self._function = options, function
+        self._voter = None
+        if function is not None:
+            from rubric.judging.function_voter import FunctionVoter
+
+            if unusable := _first_given(options, _NOT_FOR_FUNCTIONS):
+                raise RubricError(
+                    f"`{unusable}` is for a model, not for a function", "`max_calls` caps its calls"
+                )
+            self._voter = FunctionVoter(function)
+        self._session = open_judge(options, log.warning, own_voter=self._voter)
         self._session.recover_by_itself()
         self._lock = threading.Lock()
         self._active_calls = 0
@@ -92,6 +118,25 @@ class Judge:
             self._overrides = OverrideUse(self._session.labels)
         self._warn_of_labels = weakref.finalize(self, _warn_of_unused_labels, self._overrides)
 
+    def __getstate__(self) -> bytes:
+        import cloudpickle
+
+        if shared := _first_given(self._options, _NOT_COPIED):
+            raise RubricError(
+                f"a `Judge` with `{shared}` cannot be sent to another process, whose copy would not share it",
+                "make a judge in each process",
+            )
+        state: bytes = cloudpickle.dumps((self._options, self._function))
+        return state
+
+    def __setstate__(self, state: bytes) -> None:
+        self._open(*pickle.loads(state))
+
+    @property
+    def usage(self) -> Usage:
+        """The calls, tokens and cost so far. `cost` is in US dollars, and None where a price is unknown."""
+        return self._session.usage()
+
     def close(self) -> None:
         """Write the `record` and `batch_out` files, cancel requests in flight and close the cache."""
         with self._session:
@@ -101,7 +146,7 @@ class Judge:
             # A caller who does not hear of a further file, or of a cap, would send too few requests.
             is_split = len(batch.files) > 1 or (batch.needed or 0) > batch.requests
             for line in batch.lines():
-                _log.log(logging.WARNING if is_split else logging.INFO, line)
+                log.log(logging.WARNING if is_split else logging.INFO, line)
 
     def __enter__(self) -> Self:
         return self
@@ -114,28 +159,52 @@ class Judge:
             self.close()
 
     @contextmanager
-    def _in_use(self) -> Iterator[JudgeSession]:
-        """Use the session. If an outage stopped it and no other call is using it, it tries again."""
+    def _in_use(self, is_run: bool = False) -> Iterator[JudgeSession]:
+        """Use the session. If an outage stopped it and no other call is using it, it tries again.
+
+        A run writes `record` as it ends, since a notebook may never close its judge.
+        """
         with self._lock:
             if not self._active_calls:
                 self._session.resume()
+                if self._voter:
+                    self._voter.refresh()
             self._active_calls += 1
+        failure = None
         try:
             yield self._session
+        except BaseException as error:
+            failure = type(error)
+            raise
         finally:
             with self._lock:
                 self._active_calls -= 1
                 if not self._active_calls and self._session.stopped:
-                    _log.warning(self._session.stopped)
+                    log.warning(self._session.stopped)
+                if not self._active_calls and is_run:
+                    self._end_run(failure)
+
+    def _end_run(self, failure: type[BaseException] | None) -> None:
+        if failure:
+            self._session.__exit__(failure)
+        # What to prune, and what to put in a batch, is known only once every question has been asked.
+        elif not (self._options.prune or self._options.uses_batches):
+            self._session.save("unknown")
+
+    def _note_results(self, results: Iterable[ResultRecord]) -> None:
+        """Note which labels applied."""
+        if self._overrides:
+            with self._lock:
+                for result in results:
+                    self._overrides.add(result)
+
+
+def _first_given(options: JudgeOptions, names: Iterable[str]) -> str | None:
+    return next((name for name in names if getattr(options, name) not in (None, ())), None)
 
 
 def _warn_of_unused_labels(overrides: "OverrideUse | None") -> None:
-    for warning in overrides.warnings() if overrides else []:
-        _log.warning(printable(warning))
+    log_warnings(overrides.warnings() if overrides else [])
 
 
-JudgeChoice = Judge | _Path | None
-
-
-def _as_path(path: _Path | None) -> Path | None:
-    return None if path is None else Path(path)
+JudgeChoice = Judge | AnyPath | JudgeFunction | None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rubric.commands import analysis_flags as flags
-from rubric.commands.dump_flags import reading_inputs, with_dump_flags
+from rubric.commands.dump_flags import with_dump_flags
 from rubric.transcripts.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -54,41 +54,30 @@ def run(
     ] = None,
 ) -> None:
     """Turn results into findings: a ladder, failures by bucket, hard tasks, and what the figures rest on."""
-    from rubric.analysis.dataset import build_dataset
-    from rubric.analysis.fields import split_names
-    from rubric.analysis.loading import gc_paused, load_rows
-    from rubric.analysis.report import build_report
+    from rubric.analysis.selection import parse_selection
     from rubric.commands.documents import print_document, print_document_warnings
-    from rubric.reports.page.details import CheckDetailsStore
-    from rubric.reports.report import report_document
-    from rubric.support.files import refuse_to_overwrite
+    from rubric.reports.preparing import PageOptions, prepare_report
 
     output_format = flags.choose_format(table, json=as_json, markdown=markdown, csv=csv)
-    selection = flags.selection_from(split_names(by or []) or ["model"], where, cluster, tasks, retractions)
-    with gc_paused():
-        details = CheckDetailsStore()
-        rows = load_rows(results, on_result=details.add if html else None)
-        dataset = build_dataset(rows, selection)
-        report = build_report(dataset, split_names(slices or []), trends or [])
-        document = report_document(report, dataset, title)
-        if html is not None:
-            from rubric.reports.page.writing import write_page
-
-            inputs = {path for row in rows for path in (str(row.file), row.dump) if "\0" not in path}
-            refuse_to_overwrite(html, [tasks, retractions, *reading_inputs(reading), *map(Path, inputs)])
-            page = write_page(html, document, report, dataset, details, reading if transcripts else None)
-            _print_page_summary(html, page, with_transcripts=transcripts)
-        if html is not None and output_format == "terminal" and not table:
-            print_document_warnings(document)
-        else:
-            print_document(document, report, output_format, table, show_all)
+    selection = parse_selection(by or [], where, cluster, tasks, retractions)
+    page_options = PageOptions(html, reading, transcripts, retractions) if html else None
+    document, report, page = prepare_report(
+        results, selection, slices or [], trends or [], title, page_options
+    )
+    if html and page:
+        _print_page_summary(html, page, with_transcripts=transcripts)
+    if html and output_format == "terminal" and not table:
+        print_document_warnings(document)
+    else:
+        print_document(document, report, output_format, table, show_all)
 
 
 def _print_page_summary(path: Path, page: "PageSummary", with_transcripts: bool) -> None:
     from rubric.commands.console import print_stderr
+    from rubric.reports.preparing import page_notes
     from rubric.support.display import plural
 
     contents = f"{plural(page.episodes, 'episode')}, {plural(page.transcripts, 'transcript')}"
     print_stderr(f"wrote `{path}`: {contents}, {page.size_bytes / 1e6:.1f} MB")
-    for reason, count in page.missing_transcripts.items() if with_transcripts else ():
-        print_stderr(f"note: no transcript for {plural(count, 'episode')}: {reason[0].lower()}{reason[1:-1]}")
+    for note in page_notes(page) if with_transcripts else ():
+        print_stderr(note)

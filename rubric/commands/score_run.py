@@ -190,9 +190,7 @@ def _watch_overrides(judge: JudgeSession) -> "OverrideUse | None":
 
 
 def _warnings(options: ScoreOptions, run: Run, overrides: "OverrideUse | None") -> list[str]:
-    warnings = run.read_warnings.lines()
-    if options.grades_all:
-        warnings += run.idle_check_warnings() + run.dead_path_warnings()
+    warnings = run.warnings(options.grades_all)
     if run.job.grader.partial:
         warnings.append("`--only` left checks out, so these statuses and scores are not the whole rubric's")
     if overrides:

@@ -21,9 +21,10 @@ from rubric.judging.counting import (
 from rubric.judging.estimate import RequiredCalls
 from rubric.judging.judgement import build_judgement, question_key, redacted_vote, with_sorted_fields
 from rubric.judging.options import JudgeOptions
-from rubric.judging.profile import load_profile
+from rubric.judging.profile import Profile, load_profile
 from rubric.judging.storage.cache import VoteCache
 from rubric.judging.storage.keys import cache_key
+from rubric.judging.storage.memory_cache import MemoryVoteCache
 from rubric.judging.storage.recorder import Coverage, Recorder
 from rubric.judging.storage.votes_file import Header, VotesFile
 from rubric.judging.top_up import RecordedVotes, top_up_header
@@ -32,7 +33,7 @@ from rubric.judging.transport.budget import Budget, require_prices
 from rubric.judging.transport.caller import RetryingCaller
 from rubric.judging.transport.rate_limits import RateLimiter
 from rubric.judging.usage import Usage
-from rubric.judging.voter import CallEstimate, HasWeaknesses
+from rubric.judging.voter import CallEstimate, HasWeaknesses, Voter
 from rubric.judging.voter_factory import WrapVoter, build_voter
 from rubric.model.judgement import Judgement
 from rubric.model.question import Question
@@ -61,7 +62,11 @@ class _PendingVote:
 
 
 class LiveJudge:
-    """`earlier` is what the file of `--record` holds at the start."""
+    """`earlier` is what the file of `--record` holds at the start.
+
+    An `own_voter` takes the place of `options.judge`. It votes once by default, and its votes are cached on
+    disk only if `options.cache` names a folder.
+    """
 
     def __init__(
         self,
@@ -69,9 +74,10 @@ class LiveJudge:
         earlier: VotesFile | None,
         notify: Callable[[str], None],
         wrap_voter: WrapVoter | None = None,
+        own_voter: Voter | None = None,
     ) -> None:
-        profile = load_profile(options.judge, options.api_base)
-        voter = build_voter(profile)
+        profile = Profile(votes=1) if own_voter else load_profile(options.judge, options.api_base)
+        voter = own_voter or build_voter(profile)
         self._profile = profile
         self._voter = wrap_voter(voter, profile) if wrap_voter else voter
         self._weakness: Callable[[Question], str | None] = (
@@ -88,12 +94,13 @@ class LiveJudge:
         self._default_votes = header.votes
         self.concurrency = options.concurrency or profile.concurrency or DEFAULT_CONCURRENCY
         self.fingerprint = header.fingerprint
-        self._cache = VoteCache(options.cache_folder, self._warn)
+        on_disk = VoteCache(options.cache_folder, self._warn)
+        self._cache = MemoryVoteCache() if own_voter and options.cache is None else on_disk
         self._batch: BatchExchange | None = None
         if options.uses_batches:
             from rubric.judging.batch import exchange
 
-            self._batch = exchange.BatchExchange(options, profile, self._cache, self._warn)
+            self._batch = exchange.BatchExchange(options, profile, on_disk, self._warn)
         self.usage = Usage(batch=self._batch.usage if self._batch else None)
         self._recorder = options.record and Recorder(options.record, earlier, header, options.prune, notify)
         # The questions that have no judgement yet. Some of their votes may have been paid for.

@@ -18,26 +18,30 @@ if TYPE_CHECKING:
     from rubric.judging.estimate import Estimator
     from rubric.judging.live import LiveJudge
     from rubric.judging.storage.labels import Labels
+    from rubric.judging.voter import Voter
     from rubric.judging.voter_factory import WrapVoter
 
 
 def open_judge(
-    options: JudgeOptions, notify: Callable[[str], None], wrap_voter: "WrapVoter | None" = None
+    options: JudgeOptions,
+    notify: Callable[[str], None],
+    wrap_voter: "WrapVoter | None" = None,
+    own_voter: "Voter | None" = None,
 ) -> "JudgeSession":
     """Check the options and the profile. No cache is opened and no model is loaded until one is needed.
 
     `notify` may be called from another thread. `wrap_voter` can have votes cast elsewhere, where
-    `build_voter(profile)` makes the same voter again.
+    `build_voter(profile)` makes the same voter again. `own_voter` takes the place of `options.judge`.
     """
     if options.only_replays:
         return JudgeSession(ReplayJudge(options.replay, options.votes), options.labels)
     from rubric.judging.live import LiveJudge
 
     earlier = read_if_present(options.record) if options.record else None
-    lacks_judge = options.tops_up and options.judge is None and not options.uses_batches
+    lacks_judge = options.tops_up and not (options.judge or own_voter or options.uses_batches)
     if earlier and lacks_judge and not earlier.header.is_embedded:
         return JudgeSession(TopUpWithoutJudge(options, earlier, notify), options.labels)
-    return JudgeSession(LiveJudge(options, earlier, notify, wrap_voter), options.labels)
+    return JudgeSession(LiveJudge(options, earlier, notify, wrap_voter, own_voter), options.labels)
 
 
 class JudgeSession:

@@ -1,9 +1,10 @@
 """The work that each process of a run does: reading a shard, and grading it into batches of results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from rubric.evaluation.plugins import functions_with
@@ -105,15 +106,25 @@ class Job:
 
     def batches(self, shard: Shard, limit: int | None = None) -> Iterator[Batch]:
         """One batch for a portable shard; a stream of small ones for a shard that may be of any size."""
-        batch, read_warnings = Batch(), ReadWarnings()
-        for count, episode in enumerate(self.episodes(shard, read_warnings), 1):
+        read_warnings = ReadWarnings()
+        episodes = islice(self.episodes(shard, read_warnings), limit)
+        return self.batches_of(episodes, read_warnings, not shard.portable, shard.size)
+
+    def batches_of(
+        self,
+        episodes: Iterable[Episode | UnreadableRow],
+        read_warnings: ReadWarnings,
+        is_streamed: bool = True,
+        size: int = 0,
+    ) -> Iterator[Batch]:
+        """Grade episodes. The last batch has `read_warnings`, which reading them fills, and their `size`."""
+        batch = Batch()
+        for episode in episodes:
             self._grade(episode, batch)
-            if count == limit:
-                break
             is_full = len(batch.results) >= _STREAMED_BATCH_SIZE or (
                 batch.results and type(batch.results[-1]) is Episode
             )
-            if is_full and not shard.portable:
+            if is_full and is_streamed:
                 yield batch
                 batch = Batch()
         for warning in self.rulebook.compiler.warnings.values():
@@ -121,7 +132,7 @@ class Job:
         batch.read_warnings, batch.dump_summary, batch.bytes_read = (
             read_warnings,
             self.dead_paths.summary,
-            shard.size,
+            size,
         )
         yield batch
 

@@ -50,9 +50,9 @@ class Run:
     def score(self, batches: Iterable[Batch], judge: RunJudge, write: Callable[[bytes], object]) -> None:
         """Pass each result to `write`, as its line of JSON."""
         if self.job.grader.needs_judge and not judge.replaying:
-            import asyncio
+            from rubric.support.concurrency import run_blocking
 
-            asyncio.run(self._score_live(batches, judge, write))
+            run_blocking(self.ascore(batches, judge, write))
             return
         for batch in batches:
             self._merge(batch)
@@ -74,6 +74,11 @@ class Run:
                     estimator.add(question, certain)
         return estimator
 
+    def warnings(self, grades_all: bool = True) -> list[str]:
+        """Those of reading and, unless flags left episodes or checks out, those of checks."""
+        of_checks = self.idle_check_warnings() + self.dead_path_warnings() if grades_all else []
+        return self.read_warnings.lines() + of_checks
+
     def dead_path_warnings(self) -> list[str]:
         """Warnings about the names that the checks use and that no episode of the run had."""
         return self.job.dead_paths.warnings(self.dump_summary, {key.at for key in self.tally.checks})
@@ -93,9 +98,10 @@ class Run:
         self.read += len(batch.results)
         self.bytes_read += batch.bytes_read
 
-    async def _score_live(
+    async def ascore(
         self, batches: Iterable[Batch], judge: RunJudge, write: Callable[[bytes], object]
     ) -> None:
+        """The same as `score`, from async code."""
         import asyncio
 
         slots = asyncio.Semaphore(2 * judge.concurrency)

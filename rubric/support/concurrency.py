@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from itertools import count
 from typing import TypeVar
 
@@ -11,13 +12,34 @@ _Output = TypeVar("_Output")
 
 
 def run_blocking(work: Coroutine[object, None, _Output]) -> _Output:
-    """Wait for a coroutine, even in a notebook, where an event loop is already running."""
+    """Wait for a coroutine, even in a notebook, where an event loop is already running.
+
+    An interrupt cancels it, and is raised once it has cleaned up.
+    """
     try:
         asyncio.get_running_loop()
     except RuntimeError:
-        return asyncio.run(work)
+        pass
+    else:
+        return _run_in_thread(work)
+    return asyncio.run(work)
+
+
+def _run_in_thread(work: Coroutine[object, None, _Output]) -> _Output:
+    started: Future[asyncio.Task[_Output]] = Future()
+
+    async def run() -> _Output:
+        started.set_result(task := asyncio.create_task(work))
+        return await task
+
     with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, work).result()
+        outcome = thread.submit(asyncio.run, run())
+        try:
+            return outcome.result()
+        finally:
+            task = started.result()
+            with suppress(RuntimeError):  # the loop has ended
+                task.get_loop().call_soon_threadsafe(task.cancel)
 
 
 async def map_concurrently(

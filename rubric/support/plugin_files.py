@@ -1,6 +1,7 @@
-"""Runs users' plugin files. Only a flag or an argument loads one; a rubric file or a dump cannot."""
+"""Users' plugins: files and functions. Only a flag or an argument loads one; a rubric or a dump cannot."""
 
 import hashlib
+import pickle
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ class Plugin:
     path: str
     code: bytes
 
-    def __reduce__(self) -> tuple[type["Plugin"], tuple[str, bytes]]:
+    def __reduce__(self) -> tuple[Callable[..., "Plugin"], tuple[object, ...]]:
         return Plugin, (self.path, self.code)
 
     @cached_property
@@ -59,6 +60,37 @@ class Plugin:
                 "mark a function with `@rubric.condition` or `@rubric.reader`",
             )
         return marked
+
+
+@dataclass(frozen=True)
+class FunctionPlugin(Plugin):
+    """One function that a program passed. `code` is a hash of it, taken when it was passed."""
+
+    name: str
+    kind: Kind
+    function: Callable[..., object]
+
+    @classmethod
+    def of(cls, function: Callable[..., object], name: str, unmarked: Kind) -> "FunctionPlugin":
+        """`unmarked` is the function's kind if no decorator gave it one."""
+        from rubric.support.code_digest import code_digest
+
+        path = getattr(getattr(function, "__code__", None), "co_filename", name)
+        kind: Kind = getattr(function, _MARKER_ATTRIBUTE) if _is_marked(function) else unmarked
+        return cls(path, f"{name} {code_digest(function)}".encode(), name, kind, function)
+
+    def __reduce__(self) -> tuple[Callable[..., Plugin], tuple[object, ...]]:
+        # By value, since another process cannot import a function from a notebook cell.
+        import cloudpickle
+
+        return _unpickle, (cloudpickle.dumps((self.path, self.code, self.name, self.kind, self.function)),)
+
+    def functions(self, kind: Kind) -> dict[str, Callable[..., object]]:
+        return {self.name: self.function} if kind == self.kind else {}
+
+
+def _unpickle(fields: bytes) -> FunctionPlugin:
+    return FunctionPlugin(*pickle.loads(fields))
 
 
 def _is_marked(item: object) -> bool:

@@ -103,14 +103,18 @@ def local_files(dumps: Sequence[str]) -> list[Path]:
 
 
 def episode_from_dict(
-    row: JsonObject, source: str = "<python>", options: ReadOptions | None = None
+    row: JsonObject,
+    source: str = "<python>",
+    options: ReadOptions | None = None,
+    read_warnings: ReadWarnings | None = None,
+    default_id: str = "episode",
 ) -> Episode | UnreadableRow:
     """Read a native row, or a row of any format that holds one whole episode. The row is not changed."""
-    reader = FileReader(None, options or ReadOptions(), ReadWarnings())
+    reader = FileReader(None, options or ReadOptions(), read_warnings or ReadWarnings())
     if own := reader.plugins.read_one(row):
         if own.problem:
-            return unreadable_row(row, source, "episode", "episode", own.problem)
-        return reader.read_row(own.value, own.value.format, source, "episode")
+            return unreadable_row(row, source, default_id, "episode", own.problem)
+        return reader.read_row(own.value, own.value.format, source, default_id)
     row_format = registry.detect_format(row) or native.FORMAT
     if row_format.gather:
         # One message is no episode, though a log of one row is.
@@ -118,6 +122,6 @@ def episode_from_dict(
             with suppress(RubricError, *SHAPE_ERRORS):
                 [whole] = row_format.gather(iter([InputRow(1, row)]), FileContext(None, ReadWarnings()))
                 if not whole.problem:
-                    return reader.read_row(whole.value, row_format, source, "episode")
+                    return reader.read_row(whole.value, row_format, source, default_id)
         row_format = native.FORMAT
-    return reader.read_row(row, row_format, source, "episode")
+    return reader.read_row(row, row_format, source, default_id)

@@ -60,7 +60,7 @@ class ReaderRow(JsonObject):
 class _Reader:
     def __init__(self, name: str, function: Callable[..., object], plugin: Plugin) -> None:
         self.name, self._function, self._plugin = name, function, plugin
-        self.glob: str | None = getattr(function, _GLOB_ATTRIBUTE)
+        self.glob: str | None = getattr(function, _GLOB_ATTRIBUTE, None)
         # As a format that gathers rows, a whole file is never divided among workers.
         gather = (lambda rows, _: rows) if self.glob else None
         self.format = replace(native.FORMAT, name=_spelling(name), convert=self._convert, gather=gather)

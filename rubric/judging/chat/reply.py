@@ -41,6 +41,11 @@ def read_reply(text: str, finish_reason: str | None, question: Question) -> Vote
     if answer == top and any(_text(value).lower() == "fail" for value in objects[-1].get("verdict", ())):
         return _rejected(UNREADABLE, "the judge's reply gave the highest level and the verdict `fail`", None)
     reason, quote = (_text(objects[-1].get(key, [""])[-1]) for key in ("reason", "quote"))
+    return vote_for(answer, reason, quote, question)
+
+
+def vote_for(answer: Answer, reason: str, quote: str, question: Question) -> Vote | Fault:
+    """The vote that a judge's answer counts as, once its quote has been checked against the evidence."""
     if _is_punctuation(_normalized(quote)):
         quote = ""
     if answer in ("fail", 1):

@@ -35,11 +35,18 @@ def test_the_public_names():
     assert rubric.__all__ == [
         "CheckResult",
         "Judge",
+        "JudgeQuestion",
         "Result",
+        "Results",
         "Rubric",
         "RubricError",
+        "compare",
         "condition",
+        "diff",
         "load",
+        "loads",
+        "read",
+        "read_results",
         "reader",
     ]
     assert all(getattr(rubric, name).__name__ == name for name in rubric.__all__)
@@ -124,10 +131,10 @@ def test_one_plugin_needs_no_list(tmp_path, plugin):
     assert rubrics.score(episode(reply("long"))).status == "pass"
 
 
-def test_a_function_is_no_judge(tmp_path):
+def test_a_number_is_no_judge(tmp_path):
     rubrics = load(tmp_path, 'required "a": field_semantic_match(final.text, "greets")')
-    with pytest.raises(rubric.RubricError, match="`judge` cannot be `function`"):
-        rubrics.score(episode(reply("hi")), judge=lambda question: True)
+    with pytest.raises(rubric.RubricError, match="`judge` cannot be `int`"):
+        rubrics.score(episode(reply("hi")), judge=3)
 
 
 @pytest.mark.parametrize("command", ["score", "audit"])
