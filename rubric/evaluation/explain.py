@@ -25,6 +25,7 @@ from rubric.model.unknown import Unknown
 
 _MAX_CANDIDATES = 200
 _MAX_PARTS = 4
+_AT_LEAST_ONE = "at least one"
 _EXPECTED_PREFIXES = {"==": "", "!=": "anything but ", "in": "one of ", "not in": "none of "}
 
 
@@ -178,7 +179,7 @@ class Explainer:
             takes_many = function.signature.parameter(index).takes in TAKES_MANY
             if value == [] and takes_many and not function.explains_empty:
                 why = self._why_empty(argument, frame)
-                if why.nearest is None and function.expects:
+                if why.expected == _AT_LEAST_ONE and function.expects:
                     return why._replace(expected=function.expects(*values, **options))
                 return why
         if function.explain is None:
@@ -193,7 +194,7 @@ class Explainer:
     def _why_empty(self, node: ast.Expression, frame: Frame, wanted: Sequence[_Test] = ()) -> Explanation:
         """`wanted` is what the caller would have asked of the members, had there been any."""
         reason = f"there is nothing in `{self._source(node)}`"
-        nothing = Explanation("no_events", reason, "at least one", "nothing")
+        nothing = Explanation("no_events", reason, _AT_LEAST_ONE, "nothing")
         node = self._resolve(node)
         if isinstance(node, ast.Comprehension) and self._compiler.members(node.over)(frame) == []:
             return self._why_empty(node.over, frame)._replace(reason=reason)

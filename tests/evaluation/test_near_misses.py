@@ -17,6 +17,7 @@ SPELLINGS = [
     "exists(calls where .ok and matches(., want))",
     "any(made.ok and made.name == want.name and made.args == want.args for made in calls)",
     f"count({WRITES} where .name == want.name and matches(.args, want.args)) >= 1",
+    "any_field_equals(calls where .ok and .name == want.name, want.args.id)",
     f"any(matches(made, want) for made in {WRITES})",
 ]
 READ = call("find_order", WANT["args"])

@@ -4,11 +4,20 @@ from tests.release import snapshots
 from tests.release.releases import each_entry, passed_tests
 
 
+def with_corrected_steps(released, result):
+    """If the wanted tool was never called, 0.1.0 gave an unrelated call's step. See docs/upgrading.md."""
+    checks = [
+        [name, status, code, [] if (check.closest or "").startswith("only calls to ") else steps]
+        for (name, status, code, steps), check in zip(released["checks"], result.checks, strict=True)
+    ]
+    return released | {"checks": checks}
+
+
 @each_entry("rubrics")
 def test_a_rubric_gives_the_released_verdicts_and_hashes(open_release, folder, name):
     release = open_release(folder)
     for result, released in zip(release.replay(name), release.expected("verdicts")[name], strict=True):
-        assert snapshots.verdict(result) == released
+        assert snapshots.verdict(result) == with_corrected_steps(released, result)
 
 
 def test_results_keep_their_keys(release):
