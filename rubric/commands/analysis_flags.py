@@ -1,14 +1,11 @@
 """The flags that `report` and `compare` share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from rubric.support.errors import RubricError
-
-if TYPE_CHECKING:
-    from rubric.analysis.dataset import Selection
 
 WhereFlag = Annotated[
     list[str] | None,
@@ -51,17 +48,3 @@ def choose_format(table: str | None, *, json: bool, markdown: bool, csv: bool) -
     if table and json:
         raise RubricError("`--table` does not go with `--json`, which holds every table whole")
     return chosen[0] if chosen else "terminal"
-
-
-def selection_from(
-    by: list[str], where: list[str] | None, cluster: str | None, tasks: Path | None, retractions: Path | None
-) -> "Selection":
-    from rubric.analysis.dataset import Selection
-    from rubric.analysis.fields import split_names
-    from rubric.analysis.filters import RowFilter
-    from rubric.analysis.retractions import read_retractions
-
-    filters = [RowFilter.parse(text) for text in where or []]
-    return Selection(
-        split_names(by), filters, cluster, tasks, read_retractions(retractions) if retractions else []
-    )

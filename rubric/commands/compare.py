@@ -65,13 +65,14 @@ def run(
     from rubric.analysis.comparison import compare
     from rubric.analysis.loading import gc_paused
     from rubric.analysis.metrics import choose_metric
+    from rubric.analysis.selection import parse_selection
     from rubric.analysis.variants import resolve_comparisons
     from rubric.commands.console import print_stderr
     from rubric.commands.documents import print_document
     from rubric.reports.comparison import comparison_document, gate_failures
 
     output_format = flags.choose_format(table, json=as_json, markdown=markdown, csv=csv)
-    selection = flags.selection_from(by or [], where, cluster, tasks, retractions)
+    selection = parse_selection(by or [], where, cluster, tasks, retractions)
     with gc_paused():
         comparison_set = resolve_comparisons(sides, within or [], selection)
         chosen_metric = choose_metric(comparison_set.rows, check, metric, higher_is_better)

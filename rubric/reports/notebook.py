@@ -58,7 +58,7 @@ def _cell(column: Column, cell: ReportCell, row: TableRow) -> str:
 
 def _style(column: Column, heat: float | None = None) -> str:
     """Colours are translucent, so that they suit a light theme and a dark one."""
-    style = "text-align:right" if column.right_aligned else "text-align:left"
+    style = f"padding:0.3em 0.6em;text-align:{'right' if column.right_aligned else 'left'}"
     if heat:
         style += f";background-color:rgba({'214,69,65' if heat < 0 else '46,134,193'},{abs(heat) * 0.45:.2f})"
     return f'style="{style}"'

@@ -1,5 +1,6 @@
 """A hash of a Python function that changes when it is edited, for functions that have no file to hash."""
 
+import dis
 import hashlib
 import inspect
 import re
@@ -89,8 +90,10 @@ def _parts(value: object, seen: dict[int, object]) -> list[object]:
 
 def _named_values(function: FunctionType) -> list[object]:
     """Its closure, the globals that it names, and what it names in the user's own modules."""
-    names = sorted(set(_names(function.__code__)))
-    values: list[object] = [function.__globals__[name] for name in names if name in function.__globals__]
+    scope, steps = function.__globals__, list(_instructions(function.__code__))
+    of_globals = sorted({step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
+    names = sorted({step.argval for step in steps if step.opcode in dis.hasname})
+    values: list[object] = [scope[name] for name in of_globals if name in scope]
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # a variable that is not assigned yet
             values.append(cell.cell_contents)
@@ -98,11 +101,11 @@ def _named_values(function: FunctionType) -> list[object]:
     return values + [vars(module)[name] for module in modules for name in names if name in vars(module)]
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names(constant)
+            yield from _instructions(constant)
 
 
 def _is_library(module_name: object) -> bool:

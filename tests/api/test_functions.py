@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from types import ModuleType
 
 import numpy
 import pytest
@@ -84,12 +85,20 @@ def test_an_edit_to_a_function_or_what_it_names_gets_no_stale_vote(tmp_path, edi
     rubrics, before = rubric.loads(KIND), cell(NOTEBOOK)
     kept = rubric.Judge(before["judge"], cache=tmp_path)
     assert rubrics.score(HELLO, kept).passed
-    same = rubric.Judge(cell("\n# A comment\n" + NOTEBOOK)["judge"], cache=tmp_path)
+    same = rubric.Judge(cell("text = 'not what the judge reads'\n" + NOTEBOOK)["judge"], cache=tmp_path)
     assert rubrics.score(HELLO, same).passed and (same.usage.calls, same.usage.cache_hits) == (0, 1)
     edited = cell(NOTEBOOK.replace(*edit), before)
     assert not rubrics.score(HELLO, rubric.Judge(edited["judge"], cache=tmp_path)).passed
     if edit != EDITS[0]:
         assert not rubrics.score(HELLO, kept).passed
+
+
+def test_an_edit_to_a_module_that_the_function_calls_gets_no_stale_vote(tmp_path):
+    helpers = ModuleType("my_helpers")
+    judge = cell("def judge(question): return helpers.decide()", {"helpers": helpers})["judge"]
+    for verdict in (True, False):
+        cell(f"def decide(): return {verdict}", vars(helpers))
+        assert rubric.loads(KIND).score(HELLO, rubric.Judge(judge, cache=tmp_path)).passed is verdict
 
 
 def test_the_rubric_hash_follows_a_plugins_code():
