@@ -24,7 +24,7 @@ from rubric.transcripts.accounting.unread_events import (
 from rubric.transcripts.clock import Clock
 from rubric.transcripts.failures import FailureRule
 from rubric.transcripts.fields import UNREADABLE_CONTENT, as_text
-from rubric.transcripts.messages.markup import has_markup
+from rubric.transcripts.messages.markup import has_markup, open_think_tag
 from rubric.transcripts.messages.written_calls import has_written_calls
 from rubric.transcripts.read_warnings import ReadWarnings
 from rubric.transcripts.shell_commands import COMMAND_KEYS, is_shell_tool, shell_command
@@ -130,7 +130,11 @@ def read_conversation(
         if normalised or (stream == "system" and step):
             placed.append(PlacedMessage(message, step, turn, time))
         if has_text:
-            if stream == "replies" and "<" in text and not normalised and has_markup(text):
+            if (
+                "<" in text
+                and not normalised
+                and (has_markup if stream == "replies" else open_think_tag)(text)
+            ):
                 raise NeedsNormalisingError
             step += stream != "system"
             fields: JsonObject = {"text": text, "step": 0 if stream == "system" else step}

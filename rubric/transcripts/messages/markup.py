@@ -13,11 +13,35 @@ _THINK_TAG = re.compile(rf"{_CODE}|<(/?)(think|thinking)>")
 _CALL = r"<(?:tool_call>|function=|\|python_tag\||invoke name=|\|call\||[|\uff5c]tool[_\u2581]call)"
 _CALL_TAG = re.compile(rf"{_CODE}|({_CALL}|<\|channel\|>\w+ to=)")
 _MARKUP = re.compile(rf"</?think|<\|channel\|>|{_CALL}")
+# A chat template writes the tag straight after the token that starts the agent's turn, or after its role.
+_TEMPLATE_TAG = re.compile(r"[|\uff5c]>\w*\s*<(think|thinking)>")
+_TEMPLATE_TOKEN = re.compile(r"<[|\uff5c]")
 _RESULT = re.compile(r"\s*<tool_response>(.*?)</tool_response>\s*", re.DOTALL)
 
 
 def has_markup(text: str) -> bool:
     return _MARKUP.search(text) is not None
+
+
+def open_think_tag(prompt: str, is_prefill: bool = False) -> str | None:
+    """Return the name of the tag that a prompt leaves open, so that the completion starts as reasoning.
+
+    The tag ends the prompt, or starts the agent's turn and only the first words of the reasoning follow. With
+    `is_prefill`, the text is the start of that turn, and not a whole prompt.
+    """
+    start = prompt.rfind("<think")
+    if start < 0 or not (tag := _THINK_TAG.match(prompt, start)):
+        return None
+    rest = prompt[tag.end() :]
+    if not rest.strip():
+        return tag[2]
+    starts_turn = is_prefill or any(each.end() == tag.end() for each in _TEMPLATE_TAG.finditer(prompt))
+    return tag[2] if starts_turn and f"</{tag[2]}>" not in rest and not _TEMPLATE_TOKEN.search(rest) else None
+
+
+def split_at_template_tags(text: str) -> list[str]:
+    """Split decoded tokens wherever a chat template starts a turn with a reasoning tag."""
+    return _TEMPLATE_TAG.split(text)[::2]
 
 
 def without_thoughts(text: str) -> tuple[str, list[str]]:

@@ -21,7 +21,7 @@ from rubric.support.jsontext import Json, JsonObject
 from rubric.transcripts.fields import as_text, is_null
 from rubric.transcripts.layout import child_path, is_empty
 from rubric.transcripts.messages.constructors import UNREAD_CALLS_WARNING, native_result
-from rubric.transcripts.messages.markup import without_thoughts
+from rubric.transcripts.messages.markup import open_think_tag, without_thoughts
 from rubric.transcripts.read_warnings import ReadWarnings
 
 CONTENT_KEYS = ("content", "parts", "text", "value", "message")
@@ -35,10 +35,13 @@ class MessageBuilder:
         calls_seen: The calls that were added.
         cited_pages: The pages on the web that parts name as sources.
         unknown_fields: What `set_aside` left, after its path. It is judged once the message is whole.
+        open_tag: The reasoning tag that the previous message left open; after `messages`, that this one does.
+        unclosed: The text that is taken for reasoning only because it never closed the previous one's tag.
     """
 
-    def __init__(self, role: MessageRole, read_warnings: ReadWarnings) -> None:
+    def __init__(self, role: MessageRole, read_warnings: ReadWarnings, open_tag: str | None = None) -> None:
         self.role, self.read_warnings = role, read_warnings
+        self.open_tag, self.unclosed = open_tag, ""
         self.calls_seen: list[ToolCall] = []
         self.cited_pages: list[Json] = []
         self.unknown_fields: list[tuple[str, JsonObject]] = []
@@ -148,11 +151,22 @@ class MessageBuilder:
         self._finish_message()
         return self._finished or [{"role": self.role, "content": ""}]
 
-    def _finish_message(self) -> None:
-        if self.role == "assistant" and "<" in self._text:
+    def _separate_reasoning(self) -> None:
+        # If the message has reasoning already, a server or an earlier reading has removed the closing tag.
+        if self.open_tag and self.has_text and "reasoning" not in self._message:
+            if f"</{self.open_tag}>" not in self._text:
+                self.unclosed = self._text
+            self._text = f"<{self.open_tag}>{self._text}"
+        if "<" in self._text:
             self._text, thoughts = without_thoughts(self._text)
             for thought in thoughts:
-                self.add_ungraded("reasoning", thought)
+                self.add_ungraded("reasoning", thought or "\n")
+
+    def _finish_message(self) -> None:
+        left_open = open_think_tag(self._text)
+        if self.role == "assistant":
+            self._separate_reasoning()
+        self.open_tag = left_open
         if self._text or len(self._message) > 2:
             self._message["content"] = self._text or None
             if self._continues_turn:

@@ -4,7 +4,7 @@ What a message holds under unknown keys may be request settings, so credentials 
 """
 
 from rubric.inputs.keys import fold_key
-from rubric.model.message import NOT_RECORDED, Message, MessageRole
+from rubric.model.message import NOT_RECORDED, POSSIBLE_REPLY, Message, MessageRole
 from rubric.support.jsontext import Json, JsonObject
 from rubric.support.redaction import scrub
 from rubric.transcripts.fields import (
@@ -55,8 +55,13 @@ def normalise(messages: list[Json], read_warnings: ReadWarnings) -> list[Message
         raise BadRowError("`messages` holds nothing that has a known `role`")
     native: list[Message] = []
     after_agent = after_item = False
+    open_tag = None
+    unclosed: list[tuple[Message, str]] = []
     for source in messages:
-        converted = read_message(source, read_warnings)
+        converted, builder = _read_message(source, read_warnings, open_tag)
+        open_tag = builder.open_tag
+        if builder.unclosed:
+            unclosed.append((converted[0], builder.unclosed))
         by_agent = bool(converted) and converted[0]["role"] == "assistant"
         # The Responses API lists each call of a response as an item of its own.
         is_item = by_agent and is_responses_item(_unwrap(source).get("type"))
@@ -64,7 +69,24 @@ def normalise(messages: list[Json], read_warnings: ReadWarnings) -> list[Message
             converted[0].setdefault("same_turn", True)
         after_agent, after_item = by_agent, is_item
         native += converted
+    if unclosed:
+        _report_unclosed(unclosed, native, read_warnings)
     return parse_inline_calls(pair_calls(native), read_warnings)
+
+
+def _report_unclosed(
+    unclosed: list[tuple[Message, str]], messages: list[Message], read_warnings: ReadWarnings
+) -> None:
+    """A lone completion that never closes the prompt's tag is empty, and so fails every check.
+
+    In a longer chat, the tag may be only the user's last word, and dropping the reply could pass a ban.
+    """
+    if any(each["role"] == "assistant" and (each["content"] or "tool_calls" in each) for each in messages):
+        for message, text in unclosed:
+            content = {"path": "message.content", "text": text}
+            message.setdefault("unread", []).append({"type": POSSIBLE_REPLY, "content": content})
+    else:
+        read_warnings.add("a completion never closes the `<think>` that its prompt opens, so it has no reply")
 
 
 def is_message(value: object) -> bool:
@@ -75,13 +97,20 @@ def is_message(value: object) -> bool:
 
 def read_message(source: Json, read_warnings: ReadWarnings) -> list[Message]:
     """Convert one message. It gives several if, for example, it holds tool results."""
+    return _read_message(source, read_warnings, None)[0]
+
+
+def _read_message(
+    source: Json, read_warnings: ReadWarnings, open_tag: str | None
+) -> tuple[list[Message], MessageBuilder]:
     message = _unwrap(source)
     if is_pydantic_ai_message(message):
         chat = with_roles(message, read_warnings)
-        return [native for each in chat for native in read_message(each, read_warnings)]
+        converted = [native for each in chat for native in read_message(each, read_warnings)]
+        return converted, MessageBuilder("assistant", read_warnings)
     fields = folded_fields(message)
     role = None if as_text(fields.get("type")) in HARMLESS_TYPES else _role(fields)
-    builder = MessageBuilder("user" if role == "tool" else role or "assistant", read_warnings)
+    builder = MessageBuilder("user" if role == "tool" else role or "assistant", read_warnings, open_tag)
     if role == "tool":
         _read_tool_message(fields, builder)
     elif role:
@@ -102,7 +131,7 @@ def read_message(source: Json, read_warnings: ReadWarnings) -> list[Message]:
             each["time"] = time
     if role == "assistant" and (same_turn := fields.get("sameturn")) is not None:
         native[0]["same_turn"] = same_turn if isinstance(same_turn, bool) else NOT_RECORDED
-    return native
+    return native, builder
 
 
 def _with_further_fields(

@@ -11,7 +11,9 @@ from rubric.transcripts.fields import as_list, as_map, as_text, decode_if_json, 
 from rubric.transcripts.formats.base import FileContext, as_sub_agent_message
 from rubric.transcripts.formats.python_calls import python_object
 from rubric.transcripts.layout import HARMLESS, Fields
+from rubric.transcripts.messages.markup import open_think_tag
 from rubric.transcripts.messages.normaliser import read_message
+from rubric.transcripts.messages.plain_text import text_of
 from rubric.transcripts.messages.responses import is_conversation
 from rubric.transcripts.read_warnings import ReadWarnings
 
@@ -36,7 +38,12 @@ def stop_fields(error: Json, condition: Json, is_truncated: bool) -> NativeRow:
 
 
 def rollout_messages(row: JsonObject, context: FileContext) -> list[Json]:
-    prompt = [native for each in _messages(row.get("prompt"), "user") for native in as_given(each, context)]
+    given = _messages(row.get("prompt"), "user")
+    prompt = [native for each in given for native in as_given(each, context)]
+    if given and dig(given[-1], "role") == "assistant":
+        # A prefill is not graded, but the completion continues the reasoning that it opens.
+        tag = open_think_tag(text_of(dig(given[-1], "content")), is_prefill=True)
+        prompt[-1]["content"] = tag and f"<{tag}>"
     completion = _messages(row["completion"], "assistant")
     steps = decode_if_json(row.get("trajectory")) or []
     context.account(_STEP, steps, "trajectory")
