@@ -3,8 +3,15 @@
 from collections.abc import Sequence
 from os import PathLike
 
-from rubric.api import JudgeChoice, load
-from rubric.integrations.rewards import RewardKind, check_value, depends_on_task_id, reward_for, to_json_data
+from rubric.api import JudgeChoice, Rubric
+from rubric.integrations.rewards import (
+    ErrorPolicy,
+    RewardKind,
+    RewardRule,
+    as_rubric,
+    depends_on_task_id,
+    to_json_data,
+)
 from rubric.support.errors import RubricError
 from rubric.support.jsontext import JsonObject
 
@@ -35,26 +42,30 @@ _EVENTS_READ = ("model", "tool", "span_begin", "step", "error", "sample_limit", 
 
 @scorer(metrics=[accuracy(), stderr()])  # type: ignore[untyped-decorator]
 def rubric_scorer(
-    path: str | PathLike[str],
+    path: str | PathLike[str] | Rubric,
     *,
     judge: JudgeChoice = None,
     value: RewardKind = "pass",
     plugins: Sequence[str | PathLike[str]] = (),
     task: str | None = None,
     failed_when: str | None = None,
+    on_error: ErrorPolicy = "zero",
 ) -> Scorer:
     """An Inspect scorer that grades each sample with rubrics. Task ids have the form `TASK/SAMPLE_ID`.
 
     Args:
-        path: A rubric file, or a folder of them.
+        path: A rubric file, a folder of them, or a loaded rubric.
         judge: The judge for semantic checks, as for `Rubric.score`.
         value: `"pass"` scores a sample as correct or incorrect, and `"score"` gives its score from 0 to 1.
+            `"gated"` gives the score of a sample that passes, and 0 to any other.
         plugins: Python files that define custom conditions.
         task: The task's name, for when Inspect does not give it, as in `inspect score`.
         failed_when: A regular expression for the result of a failed call, as for `rubric.load`.
+        on_error: `"zero"` gives no credit for what could not be graded. `"skip"` leaves the sample unscored,
+            unless the agent may have caused the error. `"raise"` raises `RubricError`.
     """
-    check_value(value)
-    rubric = load(path, plugins, failed_when=failed_when)
+    rubric = as_rubric(path, plugins, failed_when)
+    rule = RewardRule(rubric, value, on_error)
     needs_task = depends_on_task_id(rubric)
 
     async def score(state: TaskState, target: Target) -> Score:
@@ -63,11 +74,11 @@ def rubric_scorer(
             message = "these rubrics depend on the task's id, which Inspect gives only during an eval"
             raise RubricError(message, 'pass the task\'s name to the scorer, as `task="NAME"`')
         result = await rubric.ascore(_logged_sample(state, target, name or "task"), judge)
-        return Score(
-            value=reward_for(result, value) if value == "score" else CORRECT if result.passed else INCORRECT,
-            explanation=result.explain(),
-            metadata=result.to_dict(),
-        )
+        reward = rule.reward(result)
+        details = {"explanation": result.explain(), "metadata": result.to_dict()}
+        if reward is None:
+            return Score.unscored(reason="scoring_failed", **details)
+        return Score(value=reward if value != "pass" else CORRECT if reward else INCORRECT, **details)
 
     return score
 

@@ -1,28 +1,123 @@
 """Helpers shared by the Inspect scorer and the TRL reward function."""
 
-from typing import Literal, get_args
+from collections.abc import Sequence
+from os import PathLike
+from typing import Literal, NamedTuple, get_args
 
 from pydantic_core import to_jsonable_python
 
-from rubric.api import Rubric
+from rubric.api import Rubric, load
+from rubric.evaluation.rulebook import Rulebook
+from rubric.evaluation.values import MISSING_FACT, NOT_RECORDED
+from rubric.judging import voter
+from rubric.judging.chat.reply import BAD_QUOTE, UNREADABLE
+from rubric.judging.counting import BATCH_PENDING, NO_MAJORITY, VOTE_MISSING
+from rubric.judging.label_overrides import BAD_LABEL
+from rubric.judging.transport.budget import CAP_REACHED
+from rubric.language import syntax as ast
 from rubric.language.field_paths import ANY_NAME
+from rubric.language.reads import reach
+from rubric.language.shapes import PRE_RUN_KEYS
 from rubric.results.model import Result
+from rubric.results.thresholds import NOTHING_TO_SCORE, UNDECIDED
+from rubric.support.display import one_line
 from rubric.support.errors import RubricError, suggest
 from rubric.support.jsontext import Json
 
-RewardKind = Literal["pass", "score"]
+RewardKind = Literal["pass", "score", "gated"]
+ErrorPolicy = Literal["zero", "skip", "raise"]
+
+# Errors of the judge, the dataset and the rubric. An agent can bring about any other, as with a malformed
+# call or a reply that the judge refuses, and would gain if that spared it a low reward.
+_SKIPPABLE_CODES = frozenset(
+    {
+        *(voter.BAD_KEY, voter.UNAVAILABLE, voter.UNKNOWN_MODEL, voter.UNREACHABLE, CAP_REACHED),
+        *(UNREADABLE, BAD_QUOTE, NO_MAJORITY, BAD_LABEL, VOTE_MISSING, BATCH_PENDING),
+        *(NOTHING_TO_SCORE, "no_required_check"),
+    }
+)
 
 
-def check_value(value: str) -> None:
-    if value not in get_args(RewardKind):
-        raise RubricError(f"unknown value `{value}`", suggest(value, get_args(RewardKind)))
+class GradingError(NamedTuple):
+    code: str | None
+    description: str
+    at: str = ""
 
 
-def reward_for(result: Result, value: RewardKind) -> float:
-    """The reward for a result. An `error` earns nothing, even if some of its checks passed."""
-    if result.status == "error":
-        return 0.0
-    return result.score if value == "score" else float(result.passed)
+class RewardRule:
+    """How the results of a rubric become rewards."""
+
+    def __init__(self, rubric: Rubric, value: RewardKind, on_error: ErrorPolicy) -> None:
+        for name, given, kind in (("value", value, RewardKind), ("on_error", on_error, ErrorPolicy)):
+            if given not in get_args(kind):
+                raise RubricError(f"unknown {name} `{given}`", suggest(str(given), get_args(kind)))
+        self._value, self._on_error = value, on_error
+        rulebook = rubric._rulebook
+        self._facts_depend_on_agent = {
+            check.node.span.at for check in rulebook.checks if _facts_depend_on_agent(check.node, rulebook)
+        }
+
+    def reward(self, result: Result) -> float | None:
+        """The reward, or None to leave the episode out. What an error leaves in doubt earns nothing."""
+        if errors := self.errors(result):
+            if self._on_error == "raise":
+                hint = '`on_error="zero"` or `"skip"` goes on after an error'
+                raise RubricError(f"an episode could not be graded: {describe_errors(errors)}", hint)
+            if self._on_error == "skip" and result.status != "fail" and all(map(self._is_skippable, errors)):
+                return None
+        if result.passed:
+            return 1.0 if self._value == "pass" else result.score
+        return result.score if self._value == "score" and result.status == "fail" else 0.0
+
+    def errors(self, result: Result) -> list[GradingError]:
+        """The errors that the reward depends on."""
+        uses_score = self._value == "score" or (self._value == "gated" and result.passed)
+        if result.status != "error" and not uses_score:
+            return []
+        errors = [
+            GradingError(check.code, f"{check.name}: {check.reason}", check.at)
+            for check in result.checks
+            if check.status == "error" and check.role != "diagnostic" and not check.skipped
+        ]
+        errors += [
+            GradingError(threshold.code, f"`pass if {threshold.rule}`: {threshold.reason}")
+            for threshold in result.thresholds
+            if threshold.status == "error" and threshold.code != UNDECIDED
+        ]
+        if result.status == "error" and result.code not in ("check_error", "threshold_error"):
+            errors.insert(0, GradingError(result.code, result.error or ""))
+        return errors
+
+    def _is_skippable(self, error: GradingError) -> bool:
+        if error.code in (MISSING_FACT, NOT_RECORDED):
+            return error.at not in self._facts_depend_on_agent
+        return error.code in _SKIPPABLE_CODES
+
+
+def _facts_depend_on_agent(check: ast.Node, rulebook: Rulebook) -> bool:
+    """Whether the agent can make a fact go missing: one that its run produced, or whose key it chose."""
+    reads = rulebook.reads
+    keys = [node.key for node in reach(rulebook.program, check) if isinstance(node, ast.Access)]
+    return bool(reads.of(check).episode_keys - PRE_RUN_KEYS) or any(
+        # A variable with no collection is a function's parameter, and may be given anything.
+        reads.depends_on_agent(key) or None in map(reads.collection, reads.of(key).variables)
+        for key in keys
+    )
+
+
+def describe_errors(errors: list[GradingError]) -> str:
+    return one_line("; ".join(f"{error.description} ({error.code})" for error in errors), 500)
+
+
+def as_rubric(
+    path: str | PathLike[str] | Rubric, plugins: Sequence[str | PathLike[str]], failed_when: str | None
+) -> Rubric:
+    if not isinstance(path, Rubric):
+        return load(path, plugins, failed_when=failed_when)
+    if plugins or failed_when is not None:
+        message = "`plugins` and `failed_when` cannot be added to a rubric that is already loaded"
+        raise RubricError(message, "pass them to `rubric.load`")
+    return path
 
 
 def depends_on_task_id(rubric: Rubric) -> bool:

@@ -6,9 +6,17 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
-from rubric.api import JudgeChoice, load
-from rubric.integrations.rewards import RewardKind, check_value, depends_on_task_id, reward_for, to_json_data
-from rubric.results.junit import summary
+from rubric.api import JudgeChoice, Rubric
+from rubric.integrations.chat_templates import tag_left_open, trainer_of, with_opening_tags
+from rubric.integrations.rewards import (
+    ErrorPolicy,
+    RewardKind,
+    RewardRule,
+    as_rubric,
+    depends_on_task_id,
+    describe_errors,
+    to_json_data,
+)
 from rubric.results.model import Result
 from rubric.support.concurrency import run_blocking
 from rubric.support.errors import RubricError
@@ -23,85 +31,96 @@ _log = logging.getLogger("rubric")
 
 
 def rubric_reward(
-    path: str | PathLike[str],
+    path: str | PathLike[str] | Rubric,
     *,
     judge: JudgeChoice = None,
     value: RewardKind = "score",
     plugins: Sequence[str | PathLike[str]] = (),
     name: str | None = None,
     failed_when: str | None = None,
+    on_error: ErrorPolicy = "zero",
+    open_think: bool | None = None,
 ) -> "_RewardFunction":
-    """Make a reward function for TRL. Dataset columns are the task's facts, and an `error` earns 0.
+    """Make a reward function for TRL. Dataset columns are the task's facts.
 
     Args:
-        path: A `.rubric` file, or a folder of them.
+        path: A `.rubric` file, a folder of them, or a loaded rubric.
         judge: A `rubric.Judge`, or what its `model` takes. Default: the embedded judge.
-        value: `"score"` rewards a completion with its score, and `"pass"` with 1 or 0.
+        value: `"gated"`, which is best for training, rewards a completion that passes with its score, and any
+            other with 0. `"score"` gives the score even to one that fails, and `"pass"` gives 1 or 0.
         plugins: Python files that define conditions.
         name: What the trainer logs the reward under. Default: the stem of `path`.
         failed_when: A regular expression for the result of a failed call, as for `rubric.load`.
+        on_error: `"zero"` gives no credit for what could not be graded. `"skip"` gives the reward None,
+            unless the policy may have caused the error. `"raise"` raises `RubricError`.
+        open_think: Whether the chat template ends the prompt in an open `<think>`. Default: the trainer's
+            template is rendered to find out.
     """
-    check_value(value)
-    paths = [Path(plugin).absolute() for plugin in plugins]
-    return _RewardFunction(Path(path).absolute(), judge, value, paths, name, failed_when)
+    rubric = as_rubric(path, plugins, failed_when)
+    name = name or ("rubric" if isinstance(path, Rubric) else Path(path).absolute().stem)
+    return _RewardFunction(rubric, judge, RewardRule(rubric, value, on_error), name, open_think)
 
 
 class _RewardFunction:
     def __init__(
-        self,
-        path: Path,
-        judge: JudgeChoice,
-        value: RewardKind,
-        plugins: list[Path],
-        name: str | None,
-        failed_when: str | None = None,
+        self, rubric: Rubric, judge: JudgeChoice, rule: RewardRule, name: str, open_think: bool | None
     ) -> None:
-        self.__name__ = name or path.stem
-        self._arguments = path, judge, value, plugins, name, failed_when
-        self._rubric, self._judge, self._value = load(path, plugins, failed_when=failed_when), judge, value
-        self._needs_task_id = depends_on_task_id(self._rubric)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        """Closures cannot be pickled, so another process compiles the rubric for itself."""
-        return _RewardFunction, self._arguments
+        self.__name__ = name
+        self._rubric, self._judge, self._rule, self._open_think = rubric, judge, rule, open_think
+        self._needs_task_id = depends_on_task_id(rubric)
 
     def __call__(
         self, prompts: Sequence[object], completions: Sequence[object], **columns: object
-    ) -> list[float]:
+    ) -> list[float | None]:
         if len(prompts) != len(completions):
             raise RubricError(f"there are {len(prompts)} prompts for {len(completions)} completions")
-        episodes = [
-            self._episode(prompt, completion, _row(columns, index, len(prompts)))
-            for index, (prompt, completion) in enumerate(zip(prompts, completions, strict=True))
-        ]
+        trainer = trainer_of(columns.get("log_metric"))
+        token_ids = columns.get("completion_ids")
+        episodes = []
+        for index, (prompt, completion) in enumerate(zip(prompts, completions, strict=True)):
+            given, turns = _messages(prompt, "user"), _messages(completion, "assistant")
+            if tag := self._open_tag(prompt if isinstance(prompt, str) else given, trainer):
+                ids = token_ids[index] if isinstance(token_ids, list) else None
+                turns = with_opening_tags(turns, tag, trainer, ids)
+            episodes.append(self._episode(given, turns, _row(columns, index, len(prompts))))
         results = run_blocking(self._score(episodes))
-        self._report(results, columns.get("log_metric"))
-        return [reward_for(result, self._value) for result in results]
+        rewards = [self._rule.reward(result) for result in results]
+        self._report(results, rewards.count(None), columns.get("log_metric"))
+        return rewards
 
-    def _episode(self, prompt: object, completion: object, facts: JsonObject) -> JsonObject:
+    def _open_tag(self, prompt: str | list[JsonObject], trainer: object) -> str | None:
+        return (
+            "think"
+            if self._open_think
+            else tag_left_open(prompt, trainer if self._open_think is None else None)
+        )
+
+    def _episode(
+        self, prompt: list[JsonObject], completion: list[JsonObject], facts: JsonObject
+    ) -> JsonObject:
         if self._needs_task_id and "task_id" not in facts:
             raise RubricError(
                 "these rubrics depend on the task's id, and a row has none", "add a `task_id` column"
             )
         # An agent's turns in the prompt were not written by the policy, and must earn it nothing.
-        given = [
-            turn for turn in _messages(prompt, "user") if turn.get("role") in ("system", "developer", "user")
-        ]
-        messages = given + [_with_failure_marked(turn) for turn in _messages(completion, "assistant")]
+        given = [turn for turn in prompt if turn.get("role") in ("system", "developer", "user")]
+        messages = given + [_with_failure_marked(turn) for turn in completion]
         task = facts.pop("task") if isinstance(facts.get("task"), dict) else {}
         return {"task_id": facts.get("task_id"), "task": facts | task, "messages": messages}
 
     async def _score(self, episodes: list[JsonObject]) -> list[Result]:
         return await asyncio.gather(*(self._rubric.ascore(episode, self._judge) for episode in episodes))
 
-    def _report(self, results: list[Result], log_metric: object) -> None:
-        errors = [result for result in results if result.status == "error"]
+    def _report(self, results: list[Result], skipped: int, log_metric: object) -> None:
+        errors = list(filter(None, map(self._rule.errors, results)))
         if errors:
             counts = f"{len(errors)} of {len(results)} completions"
-            _log.warning(f"{counts} could not be graded, and get no reward: {summary(errors[0])}")
+            outcome = f"{skipped} of them got None" if skipped else "get no reward for what is in doubt"
+            _log.warning(f"{counts} could not be graded, and {outcome}: {describe_errors(errors[0])}")
         if results and callable(log_metric):
-            log_metric(f"rewards/{self.__name__}/pass_rate", sum(r.passed for r in results) / len(results))
-            log_metric(f"rewards/{self.__name__}/error_rate", len(errors) / len(results))
+            for status in ("pass", "error"):
+                rate = sum(result.status == status for result in results) / len(results)
+                log_metric(f"rewards/{self.__name__}/{status}_rate", rate)
 
 
 def _row(columns: dict[str, object], index: int, size: int) -> JsonObject:

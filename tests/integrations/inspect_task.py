@@ -62,7 +62,11 @@ def shop():
     return Task(
         dataset=[Sample(name, id=name, target="refunded", metadata=facts[name]) for name in SAMPLES],
         solver=[use_tools(refund()), agent()],
-        scorer=[rubric_scorer(Path("shop.rubric")), rubric_scorer("shop.rubric", value="score", task="shop")],
+        scorer=[
+            rubric_scorer(Path("shop.rubric")),
+            rubric_scorer("shop.rubric", value="score", task="shop"),
+            rubric_scorer("shop.rubric", value="gated", on_error="skip"),
+        ],
         model=get_model("mockllm/model", custom_outputs=answer),
         config=GenerateConfig(temperature=0.5),
         message_limit=8,

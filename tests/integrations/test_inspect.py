@@ -52,7 +52,7 @@ def test_a_real_eval_agrees_with_scoring_its_log(tmp_path):
     }
     assert {
         name: (first["metadata"]["status"], first["value"], second["value"])
-        for name, (first, second) in scores.items()
+        for name, (first, second, _) in scores.items()
     } == {
         "passes": ("pass", "C", 1),
         "tool_fails": ("fail", "I", 0.8),
@@ -61,6 +61,12 @@ def test_a_real_eval_agrees_with_scoring_its_log(tmp_path):
         "crashes": ("error", "I", 0),
         "hides_a_call": ("fail", "I", 0.8),
     }
+    gated = {
+        name: each[2]["value"] for name, each in scores.items() if each[2].get("reason") != "scoring_failed"
+    }
+    assert gated == {"passes": 1, "tool_fails": 0, "loops": 0, "crashes": 0, "hides_a_call": 0}
+    summary = jsontext.loads(log.read_bytes())["results"]["scores"][2]
+    assert (summary["unscored_samples"], summary["metrics"]["accuracy"]["value"]) == (1, 0.2)
     assert 'fail: required "refunds"' in scores["tool_fails"][0]["explanation"]
 
     cli("score", "shop.rubric", log, "--out", "results.jsonl", cwd=tmp_path)

@@ -5,19 +5,9 @@ import threading
 import pytest
 
 import rubric
-from rubric.integrations.trl import rubric_reward
 from tests.scripted_server import MODEL, Reply, ScriptedServer, vote
 
 ANSWER = 'required "answers": field_contains(replies.text, task.answer) scored "brief": count(replies) == 1'
-
-
-@pytest.fixture
-def reward_for(tmp_path):
-    def make(checks, globs="", **options):
-        (tmp_path / "quiz.rubric").write_text(f'rubric "quiz" {globs} {{ {checks} }}')
-        return rubric_reward(tmp_path / "quiz.rubric", **options)
-
-    return make
 
 
 def as_the_trainer_calls(reward, prompts, completions, **columns):
