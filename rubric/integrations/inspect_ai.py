@@ -1,9 +1,9 @@
 """A scorer for Inspect AI. It uses the reader of Inspect logs, so it agrees with scoring the log later."""
 
-from collections.abc import Sequence
 from os import PathLike
 
 from rubric.api import JudgeChoice, Rubric
+from rubric.api.arguments import PluginChoices
 from rubric.integrations.rewards import (
     ErrorPolicy,
     RewardKind,
@@ -46,7 +46,7 @@ def rubric_scorer(
     *,
     judge: JudgeChoice = None,
     value: RewardKind = "pass",
-    plugins: Sequence[str | PathLike[str]] = (),
+    plugins: PluginChoices = (),
     task: str | None = None,
     failed_when: str | None = None,
     on_error: ErrorPolicy = "zero",
@@ -58,7 +58,7 @@ def rubric_scorer(
         judge: The judge for semantic checks, as for `Rubric.score`.
         value: `"pass"` scores a sample as correct or incorrect, and `"score"` gives its score from 0 to 1.
             `"gated"` gives the score of a sample that passes, and 0 to any other.
-        plugins: Python files that define custom conditions.
+        plugins: Functions, or Python files of conditions, as for `rubric.load`.
         task: The task's name, for when Inspect does not give it, as in `inspect score`.
         failed_when: A regular expression for the result of a failed call, as for `rubric.load`.
         on_error: `"zero"` gives no credit for what could not be graded. `"skip"` leaves the sample unscored,

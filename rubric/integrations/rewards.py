@@ -1,17 +1,18 @@
 """Helpers shared by the Inspect scorer and the TRL reward function."""
 
-from collections.abc import Sequence
 from os import PathLike
 from typing import Literal, NamedTuple, get_args
 
 from pydantic_core import to_jsonable_python
 
 from rubric.api import Rubric, load
+from rubric.api.arguments import PluginChoices
 from rubric.evaluation.rulebook import Rulebook
 from rubric.evaluation.values import MISSING_FACT, NOT_RECORDED
 from rubric.judging import voter
 from rubric.judging.chat.reply import BAD_QUOTE, UNREADABLE
 from rubric.judging.counting import BATCH_PENDING, NO_MAJORITY, VOTE_MISSING
+from rubric.judging.function_voter import RAISED
 from rubric.judging.label_overrides import BAD_LABEL
 from rubric.judging.transport.budget import CAP_REACHED
 from rubric.language import syntax as ast
@@ -32,7 +33,7 @@ ErrorPolicy = Literal["zero", "skip", "raise"]
 _SKIPPABLE_CODES = frozenset(
     {
         *(voter.BAD_KEY, voter.UNAVAILABLE, voter.UNKNOWN_MODEL, voter.UNREACHABLE, CAP_REACHED),
-        *(UNREADABLE, BAD_QUOTE, NO_MAJORITY, BAD_LABEL, VOTE_MISSING, BATCH_PENDING),
+        *(UNREADABLE, RAISED, BAD_QUOTE, NO_MAJORITY, BAD_LABEL, VOTE_MISSING, BATCH_PENDING),
         *(NOTHING_TO_SCORE, "no_required_check"),
     }
 )
@@ -109,9 +110,7 @@ def describe_errors(errors: list[GradingError]) -> str:
     return one_line("; ".join(f"{error.description} ({error.code})" for error in errors), 500)
 
 
-def as_rubric(
-    path: str | PathLike[str] | Rubric, plugins: Sequence[str | PathLike[str]], failed_when: str | None
-) -> Rubric:
+def as_rubric(path: str | PathLike[str] | Rubric, plugins: PluginChoices, failed_when: str | None) -> Rubric:
     if not isinstance(path, Rubric):
         return load(path, plugins, failed_when=failed_when)
     if plugins or failed_when is not None:

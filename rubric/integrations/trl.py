@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from rubric.api import JudgeChoice, Rubric
+from rubric.api.arguments import PluginChoices
 from rubric.integrations.chat_templates import tag_left_open, trainer_of, with_opening_tags
 from rubric.integrations.rewards import (
     ErrorPolicy,
@@ -35,7 +36,7 @@ def rubric_reward(
     *,
     judge: JudgeChoice = None,
     value: RewardKind = "score",
-    plugins: Sequence[str | PathLike[str]] = (),
+    plugins: PluginChoices = (),
     name: str | None = None,
     failed_when: str | None = None,
     on_error: ErrorPolicy = "zero",
@@ -48,7 +49,7 @@ def rubric_reward(
         judge: A `rubric.Judge`, or what its `model` takes. Default: the embedded judge.
         value: `"gated"`, which is best for training, rewards a completion that passes with its score, and any
             other with 0. `"score"` gives the score even to one that fails, and `"pass"` gives 1 or 0.
-        plugins: Python files that define conditions.
+        plugins: Functions, or Python files of conditions, as for `rubric.load`.
         name: What the trainer logs the reward under. Default: the stem of `path`.
         failed_when: A regular expression for the result of a failed call, as for `rubric.load`.
         on_error: `"zero"` gives no credit for what could not be graded. `"skip"` gives the reward None,

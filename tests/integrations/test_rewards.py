@@ -6,6 +6,7 @@ import pytest
 
 import rubric
 from rubric.integrations.rewards import RewardRule
+from rubric.integrations.trl import rubric_reward
 from tests.scripted_server import MODEL, Reply, ScriptedServer, vote
 from tests.transcripts.helpers import called, said
 
@@ -18,6 +19,12 @@ CHAT = [said("user", "Capital?")]
 
 def rewards(reward, *completions, prompt="Capital?", answer="Paris", **columns):
     return reward([prompt] * len(completions), completions, answer=[answer] * len(completions), **columns)
+
+
+def says_please(question):
+    if question.text == "outage":
+        raise ConnectionError
+    return "please" in question.text
 
 
 def test_gated_ranks_solving_above_cheating_and_giving_up(reward_for):
@@ -121,6 +128,18 @@ def test_a_completion_that_never_closes_the_prompts_tag_has_no_reply(reward_for,
     assert rewards(reward, [said("assistant", "Paris, or")], parsed, prompt=prompt) == [0, 1]
     stray = [said("assistant", "The key says</think> Paris", reasoning_content="Hm")]
     assert rewards(reward, stray, prompt=prompt) == [0.5]
+
+
+def test_a_loaded_rubric_and_plain_functions_work_and_can_be_pickled(reward_for):
+    checks = 'required "short": is_short(final.text) scored ' + KIND
+    plugins = {"is_short": lambda text: len(text) < 9}
+    loaded = rubric.loads(f'rubric "quiz" {{ {checks} }}', plugins)
+    options = {"judge": says_please, "value": "gated", "on_error": "skip"}
+    for reward in (rubric_reward(loaded, **options), reward_for(checks, plugins=plugins, **options)):
+        copy = pickle.loads(pickle.dumps(reward))
+        assert rewards(copy, "please", "now", "please, now", "outage") == [1, 0.5, 0, None]
+    with pytest.raises(rubric.RubricError, match="already loaded"):
+        rubric_reward(loaded, failed_when="Oops")
 
 
 class Trainer:
