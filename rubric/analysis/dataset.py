@@ -16,7 +16,8 @@ from rubric.analysis.fields import (
 from rubric.analysis.filters import RowFilter
 from rubric.analysis.loading import count_possible_duplicates, drop_duplicates, join_tasks
 from rubric.analysis.retractions import Retraction
-from rubric.analysis.rows import ResultRow, group_by, has_default_model
+from rubric.analysis.rows import ResultRow, group_by
+from rubric.results.outcomes import has_default_model
 from rubric.support.errors import RubricError, suggest
 
 UNPLACED = "(unreadable rows)"

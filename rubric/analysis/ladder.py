@@ -1,24 +1,26 @@
-"""Builds the ladder: the groups ranked by pass rate, with tests of which differ significantly."""
+"""Builds the ladders: the groups ranked by pass rate or by score, with tests of which ones differ."""
 
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
+from rubric.analysis.bounds import order
 from rubric.analysis.dataset import UNPLACED, Dataset
 from rubric.analysis.fields import field_value, to_label
-from rubric.analysis.pairing import PairedTasks, score_value, task_means
-from rubric.analysis.rows import ResultRow, count_flagged, group_by
-from rubric.analysis.statistics import ALPHA, clustered_rate, holm, pass_at_k, pass_hat_k
-
-MAX_PAIRWISE_GROUPS = 40
-"""With more groups than this, pairwise tests are skipped: there would be too many to run or read."""
+from rubric.analysis.pairing import BoundedValue, PairedTasks, pass_value, task_means
+from rubric.analysis.ranking import Ranking
+from rubric.analysis.rows import ResultRow, count_episodes, count_flagged, group_by
+from rubric.analysis.statistics import clustered_mean_interval, clustered_rate, pass_at_k, pass_hat_k
+from rubric.results.outcomes import Bounds, OutcomeCounts, tally_outcomes
 
 
 @dataclass
 class GroupSummary:
-    """One row of the ladder. Groups in the same `band` cannot be ranked with confidence."""
+    """One row of the ladder. Groups in the same `band` cannot be ranked with confidence.
+
+    Rates and means count an episode in doubt as not passed, so they are the lowest that they could be.
+    """
 
     model: str
     """The group's label, even when results are not grouped by model."""
@@ -46,7 +48,28 @@ class GroupSummary:
     trials: tuple[int, int]
     pass_at_k: list[float]
     pass_hat_k: list[float]
+    outcomes: OutcomeCounts
+    ci_given_errors: tuple[float, float]
+    """`ci`, widened to hold however the errors are resolved."""
+    score_bounds: Bounds
+    score_ci: tuple[float, float]
+    """The interval of `mean_score`, which holds however the errors are resolved."""
+    check_bounds: Bounds | None
+    pass_at_k_high: list[float]
+    pass_hat_k_high: list[float]
     band: int | None = None
+
+
+@dataclass(frozen=True)
+class ScoreStanding:
+    """One row of the ladder by score."""
+
+    model: str
+    mean_score: float
+    ci: tuple[float, float]
+    bounds: Bounds
+    band: int
+    beats: list[str]
 
 
 @dataclass
@@ -64,69 +87,95 @@ class PairwiseTest:
     """The same three counts on mean score, which breaks many ties in pass rate."""
     p_holm: float | None
     separated: bool
+    undecided: int
+    score_undecided: int
+    """The tasks that errors leave open. They are not among the wins, losses and ties."""
 
 
 def summarize_group(
     name: str, rows: Sequence[ResultRow], by: Sequence[str], unplaced: int = 0
 ) -> GroupSummary:
     """Summarize one group. `unplaced` counts unreadable rows that may belong to it, which widen `bounds`."""
-    passed, in_doubt = sum(row.passed for row in rows), count_flagged(rows, "doubt")
-    rate = clustered_rate(_pass_counts(group_by(rows, lambda row: row.cluster)))
-    tasks = _pass_counts(group_by((row for row in rows if row.known_task), lambda row: row.result.task_id))
-    trials = [size for _, size in tasks] or [1]
-    required = Counter(o.status for row in rows for o in row.outcomes if o.check.role == "required")
+    counts, episodes = count_episodes(rows), len(rows)
+    clusters = list(group_by(rows, lambda row: row.cluster).values())
+    by_cluster = [count_episodes(cluster) for cluster in clusters]
+    by_task = group_by((row for row in rows if row.known_task), lambda row: row.result.task_id)
+    tasks = [count_episodes(trials) for trials in by_task.values()]
+    trials = [task.total for task in tasks] or [1]
+    rate = clustered_rate((each.passed, each.total) for each in by_cluster)
+    best_rate = clustered_rate((each.passed + each.undecided, each.total) for each in by_cluster)
+    scores = [[(math.fsum(row.score_bounds[end] for row in c), len(c)) for c in clusters] for end in (0, 1)]
+    low_score, high_score = (math.fsum(total for total, _ in end) / episodes for end in scores)
+    required = tally_outcomes(
+        Counter(o.outcome for row in rows for o in row.outcomes if o.check.role == "required")
+    )
+    known_share = episodes / (episodes + unplaced)
     sample = next((row for row in rows if "unreadable" not in row.flags), None)
     return GroupSummary(
         model=name,
         group={field: to_label(field_value(sample, field)) for field in by} if sample else {},
-        episodes=len(rows),
+        episodes=episodes,
         tasks=len(tasks),
-        passed=passed,
-        errors=sum(row.result.status == "error" for row in rows),
-        in_doubt=in_doubt,
+        passed=counts.passed,
+        errors=counts.errors,
+        in_doubt=counts.undecided,
         unplaced=unplaced,
         pass_rate=rate.value,
         ci=rate.ci,
-        bounds=(passed / (len(rows) + unplaced), (passed + in_doubt + unplaced) / (len(rows) + unplaced)),
+        bounds=_widened(counts.pass_bounds, known_share),
         se_naive=rate.se_naive,
         se_clustered=rate.se_clustered,
         mean_score=math.fsum(row.result.score for row in rows) / len(rows),
         mean_raw_score=math.fsum(row.result.raw_score for row in rows) / len(rows),
-        check_rate=required["pass"] / required.total() if required else None,
+        check_rate=required.pass_bounds[0] if required.total else None,
         near_misses=count_flagged(rows, "near_miss"),
         below_threshold=count_flagged(rows, "below_threshold"),
         zero_scores=count_flagged(rows, "zero_score"),
         step_caps=count_flagged(rows, "step_cap"),
         loops=count_flagged(rows, "loop"),
-        empty=count_flagged(rows, "empty"),
+        empty=counts.empty,
         trials=(min(trials), max(trials)),
-        pass_at_k=_curve(pass_at_k, tasks, len(rows)),
-        pass_hat_k=_curve(pass_hat_k, tasks, len(rows)),
+        pass_at_k=_curve(pass_at_k, tasks, episodes, errors_pass=False),
+        pass_hat_k=_curve(pass_hat_k, tasks, episodes, errors_pass=False),
+        outcomes=counts,
+        ci_given_errors=_widened(_hull(rate.ci, best_rate.ci), known_share),
+        score_bounds=_widened((low_score, high_score), known_share),
+        score_ci=_widened(_hull(*map(clustered_mean_interval, scores)), known_share),
+        check_bounds=required.pass_bounds if required.total else None,
+        pass_at_k_high=_curve(pass_at_k, tasks, episodes, errors_pass=True),
+        pass_hat_k_high=_curve(pass_hat_k, tasks, episodes, errors_pass=True),
     )
 
 
-def _pass_counts(parts: dict[str, list[ResultRow]]) -> list[tuple[int, int]]:
-    """The number of passes and of episodes in each part."""
-    return [(sum(row.passed for row in rows), len(rows)) for rows in parts.values()]
+def _hull(*intervals: Bounds) -> Bounds:
+    return min(low for low, _ in intervals), max(high for _, high in intervals)
+
+
+def _widened(bounds: Bounds, known_share: float) -> Bounds:
+    """The bounds of a mean of which only this share is known, and the rest could be 0 or 1."""
+    return bounds[0] * known_share, bounds[1] * known_share + (1 - known_share)
 
 
 def _curve(
-    estimate: Callable[[int, int, int], float], tasks: list[tuple[int, int]], episodes: int
+    estimate: Callable[[int, int, int], float], tasks: list[OutcomeCounts], episodes: int, errors_pass: bool
 ) -> list[float]:
     """The mean estimate over tasks for each k, up to the smallest number of trials of any task.
 
-    Rows whose task is unknown count as failures at every k.
+    Rows whose task is unknown count like errors at every k.
     """
     if not tasks:
-        return [0.0]
-    known_share = sum(trials for _, trials in tasks) / episodes
-    distinct = Counter(tasks)
-    return [
-        known_share
-        * math.fsum(times * estimate(*counts, k) for counts, times in distinct.items())
-        / len(tasks)
-        for k in range(1, min(trials for _, trials in tasks) + 1)
-    ]
+        return [float(errors_pass)]
+    known_share = sum(task.total for task in tasks) / episodes
+    distinct = Counter((task.passed + errors_pass * task.undecided, task.total) for task in tasks)
+    means = (
+        math.fsum(times * estimate(*counts, k) for counts, times in distinct.items()) / len(tasks)
+        for k in range(1, min(task.total for task in tasks) + 1)
+    )
+    return [_widened((mean, mean), known_share)[errors_pass] for mean in means]
+
+
+def _bounded_score(row: ResultRow) -> BoundedValue:
+    return BoundedValue(row.result.score, *row.score_bounds)
 
 
 def build_ladder(dataset: Dataset) -> tuple[list[GroupSummary], list[PairwiseTest]]:
@@ -135,54 +184,53 @@ def build_ladder(dataset: Dataset) -> tuple[list[GroupSummary], list[PairwiseTes
     summaries = [
         summarize_group(name, rows, by, dataset.count_unplaced(name)) for name, rows in dataset.groups.items()
     ]
-    tests = _pairwise_tests(dataset, summaries) if len(summaries) <= MAX_PAIRWISE_GROUPS else []
-    _assign_bands(summaries, tests)
+    ranking = Ranking(dataset, {summary.model: summary.bounds for summary in summaries}, pass_value)
+    for summary, band in zip(summaries, ranking.bands().values(), strict=True):
+        summary.band = band
     if dataset.unplaced:
         summaries.append(summarize_group(UNPLACED, list(dataset.unplaced), by))
-    return summaries, tests
+    return summaries, _pairwise_tests(dataset, ranking)
 
 
-def _pairwise_tests(dataset: Dataset, summaries: list[GroupSummary]) -> list[PairwiseTest]:
-    """Test each pair of groups: paired by task, Holm-adjusted, and assuming the worst of errors."""
-    means = {
-        summary.model: task_means(dataset.groups[summary.model], unplaced=summary.unplaced)
-        for summary in summaries
-    }
-    pairs = [
-        (up, down, PairedTasks(means[down.model], means[up.model])) for up, down in combinations(summaries, 2)
-    ]
-    adjusted = iter(holm([pairing.p_values().worst_case for _, _, pairing in pairs if pairing.tasks]))
-    scores = {name: task_means(rows, score_value) for name, rows in dataset.groups.items()}
+def _pairwise_tests(dataset: Dataset, ranking: Ranking) -> list[PairwiseTest]:
+    scores = {name: task_means(rows, _bounded_score) for name, rows in dataset.groups.items()}
     tests = []
-    for upper, lower, pairing in pairs:
-        on_score = PairedTasks(scores[lower.model], scores[upper.model])
-        p = next(adjusted) if pairing.tasks else None
-        separated = (
-            _intervals_disjoint(upper, lower) if p is None else p < ALPHA and sum(pairing.observed()) > 0
-        )
+    for (upper, lower), pairing in ranking.pairings.items():
+        wins, losses, ties, undecided = _task_record(pairing)
+        score_record = _task_record(PairedTasks(scores[lower], scores[upper]))
+        p, separated = ranking.p_holm.get((upper, lower)), ranking.is_separated(upper, lower)
         tests.append(
             PairwiseTest(
-                upper.model, lower.model, *pairing.win_loss_tie(), *on_score.win_loss_tie(), p, separated
+                upper, lower, wins, losses, ties, *score_record[:3], p, separated, undecided, score_record[3]
             )
         )
     return tests
 
 
-def _intervals_disjoint(upper: GroupSummary, lower: GroupSummary) -> bool:
-    """Whether the confidence intervals are disjoint, even when widened by errors. For unpaired groups."""
-    floor = upper.ci[0] - (upper.pass_rate - upper.bounds[0])
-    return floor > lower.ci[1] + (lower.bounds[1] - lower.pass_rate)
+def _task_record(pairing: PairedTasks) -> tuple[int, int, int, int]:
+    """Count the tasks on which B is certainly higher, lower and equal, and the rest."""
+    orders = Counter(order(pairing.b.means[task][1:], pairing.a.means[task][1:]) for task in pairing.tasks)
+    return orders["above"], orders["below"], orders["equal"], orders["undecided"]
 
 
-def _assign_bands(summaries: list[GroupSummary], tests: list[PairwiseTest]) -> None:
-    """Number the bands. A band ends only where every group above significantly beats every group below."""
-    separated = {(test.model, test.against) for test in tests if test.separated}
-    band, band_end = 0, -1
-    for index, upper in enumerate(summaries):
-        band += index > band_end
-        upper.band = band
-        for below in range(len(summaries) - 1, max(index, band_end), -1):
-            lower = summaries[below]
-            if not ((upper.model, lower.model) in separated if tests else _intervals_disjoint(upper, lower)):
-                band_end = below
-                break
+def build_score_ladder(dataset: Dataset, ladder: Sequence[GroupSummary]) -> list[ScoreStanding]:
+    """Return the groups by mean score, best first. It is empty unless a rubric has a `pass if`."""
+    if not any(row.result.thresholds for row in dataset.rows):
+        return []
+    summaries = sorted((s for s in ladder if s.band is not None), key=lambda s: -round(s.mean_score, 9))
+    ranking = Ranking(dataset, {s.model: s.score_bounds for s in summaries}, _bounded_score)
+    bands = ranking.bands()
+    beaten = group_by(
+        (pair for pair in ranking.pairings if ranking.is_separated(*pair)), lambda pair: pair[0]
+    )
+    return [
+        ScoreStanding(
+            s.model,
+            s.mean_score,
+            s.score_ci,
+            s.score_bounds,
+            bands[s.model],
+            [lower for _, lower in beaten.get(s.model, [])],
+        )
+        for s in summaries
+    ]

@@ -7,14 +7,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rubric.analysis.dataset import Dataset
-from rubric.analysis.ladder import GroupSummary, PairwiseTest, build_ladder, summarize_group
-from rubric.analysis.rows import group_by
+from rubric.analysis.ladder import (
+    GroupSummary,
+    PairwiseTest,
+    ScoreStanding,
+    build_ladder,
+    build_score_ladder,
+    summarize_group,
+)
+from rubric.analysis.ranking import incomparable_groups
+from rubric.analysis.rows import count_episodes, count_flagged, group_by
 from rubric.analysis.slices import Slice, build_slices
 from rubric.analysis.tasks import TaskBreakdown, build_tasks
-from rubric.analysis.taxonomy import CheckSummary, Taxonomy, build_checks, build_taxonomy, count_outcomes
+from rubric.analysis.taxonomy import CheckSummary, Taxonomy, build_checks, build_taxonomy, count_with_skipped
 from rubric.analysis.trends import Trend, build_trends
 from rubric.analysis.validity import Validity, build_validity
 from rubric.analysis.visibility import Visibility, build_visibility
+from rubric.results.outcomes import OutcomeCounts
 
 
 @dataclass(frozen=True)
@@ -49,12 +58,17 @@ class Report:
     slices: list[Slice]
     visibility: list[Visibility]
     retractions: list[RetractionSummary]
+    outcomes: OutcomeCounts
+    score_ladder: list[ScoreStanding]
+    incomparable: list[str]
+    """The groups that have no task in common with some other model."""
 
 
 def build_report(dataset: Dataset, slices: Sequence[str] = (), trends: Sequence[str] = ()) -> Report:
     """Compute the report. `slices` and `trends` are the values of `--slice` and `--trend`."""
     ladder, tests = build_ladder(dataset)
-    outcomes = {group: count_outcomes(rows) for group, rows in dataset.groups.items()}
+    outcomes = {group: count_with_skipped(rows) for group, rows in dataset.groups.items()}
+    rows = [*dataset.rows, *dataset.unplaced]
     return Report(
         by=list(dataset.selection.by),
         cluster=dataset.selection.cluster,
@@ -64,13 +78,16 @@ def build_report(dataset: Dataset, slices: Sequence[str] = (), trends: Sequence[
         ladder=ladder,
         head_to_head=tests,
         validity=build_validity(dataset, outcomes),
-        checks=build_checks(outcomes),
+        checks=build_checks(outcomes, count_flagged(rows, "unreadable")),
         taxonomy=build_taxonomy(dataset, outcomes, ladder),
         trends=build_trends(dataset.rows, trends, dataset.selection.by) if dataset.groups else [],
         tasks=build_tasks(dataset),
         slices=build_slices(dataset, list(slices)),
         visibility=build_visibility(dataset),
         retractions=_summarize_retractions(dataset),
+        outcomes=count_episodes(rows),
+        score_ladder=build_score_ladder(dataset, ladder),
+        incomparable=incomparable_groups(dataset),
     )
 
 

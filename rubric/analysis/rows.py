@@ -1,17 +1,30 @@
 """A compact form of a result, with only what the statistics need."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
 from rubric.model.result import CheckRecord, ResultRecord, Role, Status
-from rubric.results.credit import NO_EVIDENCE_CODES, counted, credit_of, is_charged
+from rubric.results.credit import NO_EVIDENCE_CODES, counted, credit_of, score_bounds
 from rubric.results.model import Result
+from rubric.results.outcomes import (
+    IN_DOUBT,
+    Bounds,
+    Outcome,
+    OutcomeCounts,
+    check_status,
+    is_unreadable,
+    outcome_of,
+    run_died,
+    tally_outcomes,
+)
 from rubric.results.thresholds import decide
 from rubric.support.jsontext import JsonObject
 
 LOOP_CALLS = 5
+_WORST_FIRST: tuple[Status | Literal["skipped"], ...] = ("fail", "error", "skipped")
 
 Flag = Literal[
     "unreadable",  # the dump's row could not be read
@@ -19,11 +32,12 @@ Flag = Literal[
     "partial",  # `--only` left some checks out
     "skipped",  # `--skip-failed` left some checks undecided
     "doubt",  # did not pass, possibly because of the grader or the harness
+    "failed",  # the outcome is `fail`: not an error, a run that died or an empty episode
     "near_miss",  # failed exactly one required check, and nothing else
     "below_threshold",  # failed a `pass if`, and no required check
     "zero_score",
     "step_cap",
-    "loop",  # did not pass, and made `LOOP_CALLS` or more calls, all to one tool
+    "loop",  # failed, and made `LOOP_CALLS` or more calls, all to one tool
     "empty",
     "unjudged",  # a semantic check failed because there was nothing to judge
     "split",  # the judge's votes disagreed
@@ -32,8 +46,6 @@ Flag = Literal[
     "hidden_pass",
     "visible_pass",
     "hidden_only",  # passed every visible check and failed a hidden one
-    "hidden_skipped",  # skipped checks would decide whether the hidden ones pass
-    "visible_skipped",
 ]
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -61,8 +73,11 @@ class CheckOutcome(NamedTuple):
     check: CheckDefinition
     filled_name: str
     status: Status | Literal["skipped"]
+    outcome: Outcome
+    """What it is counted as."""
     semantic: bool
     judged: bool
+    """Whether the judge was asked, with or without an answer."""
     unjudged: bool
     split: bool
     decides: bool
@@ -87,6 +102,10 @@ class ResultRow:
     task: JsonObject
     flags: frozenset[Flag]
     passed: bool
+    outcome: Outcome
+    score_bounds: Bounds
+    visible_and_hidden: tuple[Outcome, Outcome] | None
+    """The outcome of its visible checks together, and of its hidden ones. None if it has no hidden one."""
     total_calls: int | None
     """None if the result does not record tool calls."""
     group: str = ""
@@ -103,7 +122,7 @@ class ResultRow:
     @property
     def in_doubt(self) -> bool:
         """Whether it did not pass, possibly because of the grader or the harness."""
-        return "doubt" in self.flags
+        return self.outcome in IN_DOUBT
 
 
 class RowBuilder:
@@ -116,7 +135,9 @@ class RowBuilder:
     def build(self, result: Result, file: Path) -> ResultRow:
         intern = self._outcomes.setdefault
         outcomes = tuple(intern(new, new) for new in (_outcome(check, result) for check in result.checks))
-        flags = frozenset(_flags(result, outcomes))
+        outcome, sides = outcome_of(result.status, result), _visible_and_hidden(result, outcomes)
+        scores = _score_bounds(result, outcomes)
+        flags = frozenset(_flags(result, outcome, outcomes, scores) + _visibility_flags(sides))
         skipped = tuple(o for o in outcomes if o.status == "skipped") if "skipped" in flags else ()
         return ResultRow(
             result=result.model_copy(update={"checks": []}),
@@ -126,6 +147,9 @@ class RowBuilder:
             task=result.task,
             flags=self._flag_sets.setdefault(flags, flags),
             passed=result.passed,
+            outcome=outcome,
+            score_bounds=scores,
+            visible_and_hidden=sides,
             total_calls=sum(result.tool_calls.values()) if "tool_calls" in result.model_fields_set else None,
         )
 
@@ -142,11 +166,12 @@ def _outcome(record: CheckRecord, result: ResultRecord) -> CheckOutcome:
         len({(vote.verdict, vote.level) for vote in judgement.votes if vote.verdict != "error"}) > 1
         for judgement in record.judgements
     )
-    status = _penalty_status(record, result) if penalty else record.status
+    status = check_status(record, result)
     return CheckOutcome(
         check,
         record.name,
-        "skipped" if record.skipped else status,
+        status,
+        outcome_of(status, result),
         semantic,
         record.judge_invoked,
         unjudged,
@@ -163,50 +188,65 @@ def _failed_for_no_evidence(record: CheckRecord, result: ResultRecord) -> bool:
     return record.status == "fail" and (result.empty or record.condition == "field_semantic_match")
 
 
-def _penalty_status(record: CheckRecord, result: ResultRecord) -> Status:
-    if record.status == "error":
-        return "error"
-    return "fail" if is_charged(record) or (record.charged is None and result.empty) else "pass"
+def _score_bounds(result: ResultRecord, outcomes: tuple[CheckOutcome, ...]) -> Bounds:
+    """A score counts every error against the agent, so it is its own lower bound."""
+    if result.status != "pass" and (run_died(result) or result.code not in (None, "check_error")):
+        return result.score, 1.0
+    if any(o.status in ("error", "skipped") and o.check.role != "diagnostic" for o in outcomes):
+        return result.score, max(result.score, float(score_bounds(result.checks)[2]))
+    return result.score, 1.0 if result.status == "error" else result.score
 
 
-def _flags(result: ResultRecord, outcomes: tuple[CheckOutcome, ...]) -> list[Flag]:
-    crashed, passed = _run_crashed(result), result.status == "pass"
+def _flags(
+    result: ResultRecord, outcome: Outcome, outcomes: tuple[CheckOutcome, ...], scores: Bounds
+) -> list[Flag]:
+    failed = outcome == "fail"
     missed = [o.status for o in outcomes if o.check.role == "required" and o.status != "pass"]
     unmet = [threshold.status for threshold in result.thresholds if threshold.status != "pass"]
     calls = [count for count in result.tool_calls.values() if count]
-    skipped = [o.check for o in outcomes if o.status == "skipped"]
     flags: dict[Flag, bool] = {
-        "unreadable": _is_unreadable(result),
-        "died": crashed,
+        "unreadable": is_unreadable(result),
+        "died": run_died(result),
         "partial": result.partial,
-        "skipped": bool(skipped),
-        "doubt": result.status == "error" or (crashed and not passed),
-        "near_miss": missed == ["fail"] and not unmet and not crashed,
-        "below_threshold": "fail" in unmet and "fail" not in missed,
-        "zero_score": result.score == 0 and all(check.role == "diagnostic" for check in skipped),
+        "skipped": any(o.status == "skipped" for o in outcomes),
+        "doubt": outcome in IN_DOUBT,
+        "failed": failed,
+        "near_miss": failed and missed == ["fail"] and not unmet,
+        "below_threshold": failed and "fail" in unmet and not missed,
+        "zero_score": scores[1] == 0,
         "step_cap": result.stop_reason == "step_cap",
-        "loop": not passed and len(calls) == 1 and calls[0] >= LOOP_CALLS,
-        "empty": result.empty,
+        "loop": failed and len(calls) == 1 and calls[0] >= LOOP_CALLS,
+        "empty": outcome == "empty",
         "unjudged": any(o.unjudged for o in outcomes),
         "split": any(o.split for o in outcomes),
         "check_error": any(o.status == "error" for o in outcomes),
     }
-    return [flag for flag, is_set in flags.items() if is_set] + _visibility_flags(result, outcomes)
+    return [flag for flag, is_set in flags.items() if is_set]
 
 
-def _visibility_flags(result: ResultRecord, outcomes: tuple[CheckOutcome, ...]) -> list[Flag]:
-    if not any(o.check.hidden and o.check.role != "diagnostic" for o in outcomes):
+def _visibility_flags(sides: tuple[Outcome, Outcome] | None) -> list[Flag]:
+    if sides is None:
         return []
-    visible, hidden = (_statuses_of_side(result, outcomes, is_hidden) for is_hidden in (False, True))
     flags: dict[Flag, bool] = {
         "has_hidden": True,
-        "hidden_pass": hidden <= {"pass"},
-        "visible_pass": visible <= {"pass"},
-        "hidden_only": visible <= {"pass"} and "fail" in hidden,
-        "hidden_skipped": hidden - {"pass"} == {"skipped"},
-        "visible_skipped": visible - {"pass"} == {"skipped"},
+        "visible_pass": sides[0] == "pass",
+        "hidden_pass": sides[1] == "pass",
+        "hidden_only": sides == ("pass", "fail"),
     }
     return [flag for flag, is_set in flags.items() if is_set]
+
+
+def _visible_and_hidden(
+    result: ResultRecord, outcomes: tuple[CheckOutcome, ...]
+) -> tuple[Outcome, Outcome] | None:
+    if not any(o.check.hidden and o.check.role != "diagnostic" for o in outcomes):
+        return None
+    return _outcome_of_side(result, outcomes, hidden=False), _outcome_of_side(result, outcomes, hidden=True)
+
+
+def _outcome_of_side(result: ResultRecord, outcomes: tuple[CheckOutcome, ...], hidden: bool) -> Outcome:
+    statuses = _statuses_of_side(result, outcomes, hidden)
+    return outcome_of(next((each for each in _WORST_FIRST if each in statuses), "pass"), result)
 
 
 def _statuses_of_side(result: ResultRecord, outcomes: tuple[CheckOutcome, ...], hidden: bool) -> set[str]:
@@ -227,27 +267,6 @@ def _statuses_of_side(result: ResultRecord, outcomes: tuple[CheckOutcome, ...], 
     return statuses
 
 
-def _run_crashed(result: ResultRecord) -> bool:
-    """Whether the agent's run crashed. `error` is also set when grading failed, which is not a crash."""
-    if result.code == "run_error" or result.stop_reason == "error":
-        return True
-    return bool(result.error) and result.code is None and not _is_unreadable(result)
-
-
-def _is_unreadable(result: ResultRecord) -> bool:
-    if result.code is not None:
-        return result.code == "unreadable_row"
-    return result.status == "error" and not result.checks and has_default_model(result)
-
-
-def has_default_model(result: ResultRecord) -> bool:
-    """Whether `model` is the default, taken from the file's name, for a row that names no model."""
-    name = result.source.replace("\\", "/").rpartition("/")[2]
-    return result.model in ("", "unknown", "stdin") or name.startswith(
-        (f"{result.model}.", f"{result.model}:")
-    )
-
-
 def group_by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups: dict[Key, list[Item]] = {}
     for item in items:
@@ -257,3 +276,7 @@ def group_by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, lis
 
 def count_flagged(rows: Iterable[ResultRow], flag: Flag) -> int:
     return sum(flag in row.flags for row in rows)
+
+
+def count_episodes(rows: Iterable[ResultRow]) -> OutcomeCounts:
+    return tally_outcomes(Counter(row.outcome for row in rows))

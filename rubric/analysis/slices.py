@@ -4,9 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import fmean
 
+from rubric.analysis.bounds import TOLERANCE, mean_bounds
 from rubric.analysis.dataset import Dataset
 from rubric.analysis.fields import field_labels, natural_order, require_field
-from rubric.analysis.rows import ResultRow, group_by
+from rubric.analysis.rows import ResultRow, count_episodes, group_by
+from rubric.results.outcomes import Bounds, OutcomeCounts
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,9 @@ class SliceChange:
     pass_rate: float
     baseline: float
     change: float
+    outcomes: OutcomeCounts
+    change_bounds: Bounds
+    baseline_bounds: Bounds
 
 
 @dataclass(frozen=True)
@@ -32,10 +37,13 @@ class Slice:
     pass_rate: float
     mean_change: float
     models_below: int
+    """The groups that are below their baseline however errors are resolved."""
     by_model: dict[str, SliceChange]
     single: bool
     """The slice has only one task or cluster, so the value is confounded with that task."""
     same_tasks_as: list[str]
+    outcomes: OutcomeCounts
+    change_bounds: Bounds
 
     @property
     def name(self) -> str:
@@ -43,7 +51,7 @@ class Slice:
 
 
 def build_slices(dataset: Dataset, fields: list[str]) -> list[Slice]:
-    baselines = {group: fmean(row.passed for row in rows) for group, rows in dataset.groups.items()}
+    baselines = {group: count_episodes(rows) for group, rows in dataset.groups.items()}
     all_rows = dataset.rows
     slices: list[Slice] = []
     by_members: dict[frozenset[ResultRow], list[Slice]] = defaultdict(list)
@@ -54,7 +62,7 @@ def build_slices(dataset: Dataset, fields: list[str]) -> list[Slice]:
             field_slices.append(_slice(name, value, rows, baselines))
             by_members[frozenset(rows)].append(field_slices[-1])
         slices += sorted(
-            field_slices, key=lambda part: (round(part.mean_change, 9), natural_order(part.value))
+            field_slices, key=lambda part: (round(part.change_bounds[1], 9), natural_order(part.value))
         )
     for identical in by_members.values():
         for part in identical:
@@ -80,14 +88,22 @@ def rows_by_value(rows: list[ResultRow], name: str) -> dict[str, list[ResultRow]
     return by_value
 
 
-def _slice(name: str, value: str, rows: list[ResultRow], baselines: dict[str, float]) -> Slice:
-    by_model = {}
-    for group, group_rows in group_by(rows, lambda row: row.group).items():
-        passed = sum(row.passed for row in group_rows)
-        rate = passed / len(group_rows)
-        by_model[group] = SliceChange(
-            len(group_rows), passed, rate, baselines[group], rate - baselines[group]
-        )
+def _slice_change(inside: OutcomeCounts, whole: OutcomeCounts) -> SliceChange:
+    rate, baseline = inside.pass_bounds[0], whole.pass_bounds[0]
+    change = rate - baseline
+    # A pass inside the slice raises its rate and the baseline. One outside raises only the baseline.
+    bounds = (
+        change - (whole.undecided - inside.undecided) / whole.total,
+        change + inside.undecided * (1 / inside.total - 1 / whole.total),
+    )
+    return SliceChange(inside.total, inside.passed, rate, baseline, change, inside, bounds, whole.pass_bounds)
+
+
+def _slice(name: str, value: str, rows: list[ResultRow], baselines: dict[str, OutcomeCounts]) -> Slice:
+    by_model = {
+        group: _slice_change(count_episodes(group_rows), baselines[group])
+        for group, group_rows in group_by(rows, lambda row: row.group).items()
+    }
     clusters = len({row.cluster for row in rows})
     return Slice(
         field=name,
@@ -97,8 +113,10 @@ def _slice(name: str, value: str, rows: list[ResultRow], baselines: dict[str, fl
         clusters=clusters,
         pass_rate=fmean(row.passed for row in rows),
         mean_change=fmean(part.change for part in by_model.values()),
-        models_below=sum(part.change < -1e-9 for part in by_model.values()),
+        models_below=sum(part.change_bounds[1] < -TOLERANCE for part in by_model.values()),
         by_model=by_model,
         single=clusters == 1,
         same_tasks_as=[],
+        outcomes=count_episodes(rows),
+        change_bounds=mean_bounds(part.change_bounds for part in by_model.values()),
     )

@@ -39,6 +39,12 @@ def _t_critical(degrees: int) -> float:
     return float(special.stdtrit(degrees, 1 - ALPHA / 2))
 
 
+def effective_clusters(sizes: Iterable[float]) -> float:
+    """Kish's effective number of clusters, from the number of episodes in each."""
+    counts = np.fromiter(sizes, dtype=float)
+    return float(counts.sum() ** 2 / (counts @ counts))
+
+
 def clustered_rate(clusters: Iterable[tuple[int, int]]) -> RateEstimate:
     """A rate from each cluster's passes and episodes, with a 95% interval.
 
@@ -52,7 +58,7 @@ def clustered_rate(clusters: Iterable[tuple[int, int]]) -> RateEstimate:
     total, groups = float(sizes.sum()), len(sizes)
     rate = float(passes.sum()) / total
     variance = rate * (1 - rate)
-    size = total**2 / float(sizes @ sizes)
+    size = effective_clusters(sizes)
     naive = clustered = None
     if variance and groups > 1:
         residuals = passes - rate * sizes
@@ -61,6 +67,25 @@ def clustered_rate(clusters: Iterable[tuple[int, int]]) -> RateEstimate:
         effective = variance / clustered**2 if clustered > _TOLERANCE else total
         size = max(size, min(effective, total) * (_Z / _t_critical(groups - 1)) ** 2)
     return RateEstimate(rate, score_interval(rate * size, size), naive, clustered)
+
+
+def clustered_mean_interval(clusters: Iterable[tuple[float, int]]) -> tuple[float, float]:
+    """A 95% interval for the mean of scores from 0 to 1, from each cluster's total and episodes.
+
+    It is built like `clustered_rate`'s, but scores can vary less than passes do, so the effective sample size
+    may exceed the number of episodes. The variance includes one more cluster that varies as much as a rate
+    can, so that a few equal scores do not give an interval of no width.
+    """
+    totals, sizes = np.array(list(clusters), dtype=float).T
+    episodes, groups = float(sizes.sum()), len(sizes)
+    mean = min(1.0, float(totals.sum()) / episodes)
+    size = effective_clusters(sizes)
+    if 0 < mean < 1 and groups > 1:
+        residuals = totals - mean * sizes
+        variance = groups / (groups - 1) * float(residuals @ residuals) / episodes**2
+        effective = 1 / (variance / (mean * (1 - mean)) + 1 / size**2)
+        size = max(size, effective * (_Z / _t_critical(groups - 1)) ** 2)
+    return score_interval(mean * size, size)
 
 
 def pass_hat_k(passes: int, trials: int, k: int) -> float:

@@ -4,25 +4,37 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
+from rubric.analysis.bounds import TOLERANCE, certainly_highest, difference, mean_bounds
 from rubric.analysis.dataset import Dataset
 from rubric.analysis.fields import natural_order
-from rubric.analysis.rows import ResultRow, count_flagged, group_by
+from rubric.analysis.rows import CheckOutcome, ResultRow, count_episodes, group_by
+from rubric.results.outcomes import Bounds, OutcomeCounts
 
 MAX_GAPS_PER_SIGN = 3
 
 
 @dataclass(frozen=True)
-class PassCounts:
+class PassCounts(OutcomeCounts):
     episodes: int
-    passed: int
     in_doubt: int
     pass_rate: float
     mean_score: float
+    bounds: Bounds
+    score_bounds: Bounds
 
     @classmethod
     def of(cls, rows: list[ResultRow]) -> "PassCounts":
-        passed, score = sum(row.passed for row in rows), math.fsum(row.result.score for row in rows)
-        return cls(len(rows), passed, count_flagged(rows, "doubt"), passed / len(rows), score / len(rows))
+        counts = count_episodes(rows)
+        scores = mean_bounds(row.score_bounds for row in rows)
+        return cls(
+            **vars(counts),
+            episodes=len(rows),
+            in_doubt=counts.undecided,
+            pass_rate=counts.pass_bounds[0],
+            mean_score=scores[0],
+            bounds=counts.pass_bounds,
+            score_bounds=scores,
+        )
 
 
 @dataclass(frozen=True)
@@ -31,7 +43,10 @@ class TaskSummary:
     overall: PassCounts
     by_model: dict[str, PassCounts]
     fails_most: str | None
-    """The check that is failed most often, of the required ones and those behind a missed threshold."""
+    """The check that is failed most often, of the required ones and those behind a missed threshold.
+
+    None if no check failed, or if errors leave it open.
+    """
 
     @classmethod
     def of(cls, task_id: str, rows: list[ResultRow]) -> "TaskSummary":
@@ -39,26 +54,39 @@ class TaskSummary:
             group: PassCounts.of(group_rows)
             for group, group_rows in group_by(rows, lambda row: row.group).items()
         }
-        failures = Counter(
-            o.check.name if o.check.role == "required" else o.filled_name
-            for row in rows
-            for o in row.outcomes
-            if o.status == "fail"
-            and o.decides
-            and (o.check.role == "required" or _missed_threshold(row, o.check.rubric))
-        )
-        return cls(
-            task_id, PassCounts.of(rows), by_model, max(failures, key=failures.__getitem__, default=None)
-        )
+        return cls(task_id, PassCounts.of(rows), by_model, _fails_most(rows))
 
 
-def _missed_threshold(row: ResultRow, rubric: str) -> bool:
-    return any(each.rubric == rubric and each.status == "fail" for each in row.result.thresholds)
+def _fails_most(rows: list[ResultRow]) -> str | None:
+    """A tie goes to the check that comes first in the rubric."""
+    certain, possible = Counter[str](), Counter[str]()
+    positions: dict[str, int] = {}
+    for row in (row for row in rows if not row.passed):
+        for position, each in enumerate(row.outcomes + row.skipped):
+            if not each.decides or each.outcome in ("pass", "empty"):
+                continue
+            if (statuses := _statuses_decided_by(each, row)) != {"pass"}:
+                name = each.check.name if each.check.role == "required" else each.filled_name
+                certain[name] += each.outcome == "fail" and "fail" in statuses
+                possible[name] += 1
+                positions[name] = min(position, positions.get(name, position))
+    most = certainly_highest({name: (certain[name], possible[name]) for name in possible})
+    return min(filter(certain.get, most), key=lambda name: (positions[name], name), default=None)
+
+
+def _statuses_decided_by(outcome: CheckOutcome, row: ResultRow) -> set[str]:
+    """A required check's own status. A scored one counts only through its rubric's thresholds."""
+    if outcome.check.role == "required":
+        return {outcome.status}
+    return {each.status for each in row.result.thresholds if each.rubric == outcome.check.rubric}
 
 
 @dataclass(frozen=True)
 class TaskGap:
-    """One group's pass rate on a task, against `field_rate`: the mean of the other groups that ran it."""
+    """One group's pass rate on a task, against `field_rate`: the mean of the other groups that ran it.
+
+    Both are read with their errors resolved so as to shrink the gap.
+    """
 
     model: str
     task_id: str
@@ -72,35 +100,44 @@ class TaskBreakdown:
     table: list[TaskSummary]
     """Hardest first."""
     unsolved: list[str]
+    """The tasks with no pass, and no episode in doubt."""
     unsolved_by_model: dict[str, int]
     gaps: list[TaskGap]
+    rows_without_task: int
+    """Unreadable rows that may belong to any task."""
 
 
 def build_tasks(dataset: Dataset) -> TaskBreakdown:
     by_task = group_by((row for row in dataset.rows if row.known_task), lambda row: row.result.task_id)
     table = [TaskSummary.of(task, rows) for task, rows in by_task.items()]
-    table.sort(key=lambda t: (t.overall.pass_rate, round(t.overall.mean_score, 9), natural_order(t.task_id)))
+    table.sort(
+        key=lambda t: (t.overall.bounds[1], round(t.overall.score_bounds[1], 9), natural_order(t.task_id))
+    )
     unsolved = dict.fromkeys(dataset.groups, 0)
     for task in table:
         for group, counts in task.by_model.items():
-            unsolved[group] += not counts.passed
-    never_passed = [task.task_id for task in table if not task.overall.passed]
-    return TaskBreakdown(table, never_passed, unsolved, _gaps(table, list(dataset.groups)))
+            unsolved[group] += not counts.bounds[1]
+    never_passed = [task.task_id for task in table if not task.overall.bounds[1]]
+    without_task = sum(not row.known_task for row in dataset.rows) + len(dataset.unplaced)
+    return TaskBreakdown(table, never_passed, unsolved, _gaps(table, list(dataset.groups)), without_task)
 
 
 def _gaps(table: list[TaskSummary], groups: list[str]) -> list[TaskGap]:
     """Each group's largest positive and negative gaps."""
     by_group: dict[str, list[TaskGap]] = {group: [] for group in groups}
     for task in (task for task in table if len(task.by_model) > 1):
-        total = math.fsum(counts.pass_rate for counts in task.by_model.values())
+        lows, highs = (math.fsum(counts.bounds[end] for counts in task.by_model.values()) for end in (0, 1))
         for group, counts in task.by_model.items():
-            others = (total - counts.pass_rate) / (len(task.by_model) - 1)
-            by_group[group].append(
-                TaskGap(group, task.task_id, counts.pass_rate, others, counts.pass_rate - others)
-            )
+            (low, high), number = counts.bounds, len(task.by_model) - 1
+            others = (lows - low) / number, (highs - high) / number
+            least, most = difference(counts.bounds, others)
+            if least > TOLERANCE:
+                by_group[group].append(TaskGap(group, task.task_id, low, others[1], least))
+            elif most < -TOLERANCE:
+                by_group[group].append(TaskGap(group, task.task_id, high, others[0], most))
     largest: list[TaskGap] = []
     for gaps in by_group.values():
         gaps.sort(key=lambda gap: -round(gap.gap, 9))
-        largest += [gap for gap in gaps[:MAX_GAPS_PER_SIGN] if gap.gap > 1e-9]
-        largest += [gap for gap in gaps[::-1][:MAX_GAPS_PER_SIGN] if gap.gap < -1e-9]
+        largest += [gap for gap in gaps[:MAX_GAPS_PER_SIGN] if gap.gap > 0]
+        largest += [gap for gap in gaps[::-1][:MAX_GAPS_PER_SIGN] if gap.gap < 0]
     return largest

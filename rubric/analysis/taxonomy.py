@@ -4,23 +4,22 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple, TypeVar
 
+from rubric.analysis.bounds import certainly_highest, spearman_bounds, spread_bounds
+from rubric.analysis.bucket_readings import BucketClassification, classify_bucket
 from rubric.analysis.dataset import Dataset
 from rubric.analysis.ladder import GroupSummary
-from rubric.analysis.pairing import BoundedValue, MetricFunction, PairedTasks, task_means
+from rubric.analysis.pairing import BoundedValue, MetricFunction, TaskMeans, task_means
 from rubric.analysis.rows import CheckDefinition, CheckOutcome, ResultRow
-from rubric.analysis.statistics import ALPHA, spearman
+from rubric.analysis.statistics import spearman
+from rubric.results.outcomes import IN_DOUBT, Bounds, Outcome, OutcomeCounts, tally_outcomes
 
 NO_BUCKET = "(no bucket)"
 ROLES = ("required", "scored", "diagnostic")
-WIDE_SPREAD = 0.10
-STRONG_RHO = -0.7
 
 Key = TypeVar("Key", bound=Hashable)
-BucketClassification = Literal[
-    "separates_models", "measures_corpus", "apart_from_pass_rate", "could_be_noise", "never_fails"
-]
 
 
 class Bucket(NamedTuple):
@@ -29,18 +28,32 @@ class Bucket(NamedTuple):
 
 
 @dataclass(frozen=True)
-class FailureCounts:
-    """Counts of check records. `failure_rate` includes errors, since an error never counts as a pass."""
+class FailureCounts(OutcomeCounts):
+    """Counts of check records. `failure_rate` is the share that failed, and `bounds` adds those in doubt."""
 
     checks: int
-    failed: int
-    errors: int
     failure_rate: float
+    bounds: Bounds
 
     @classmethod
-    def of(cls, statuses: Counter[str]) -> "FailureCounts":
-        total = statuses.total()
-        return cls(total, statuses["fail"], statuses["error"], (total - statuses["pass"]) / total)
+    def of(cls, outcomes: Counter[Outcome]) -> "FailureCounts":
+        counts = tally_outcomes(outcomes)
+        bounds = counts.failure_bounds
+        return cls(**vars(counts), checks=counts.total, failure_rate=bounds[0], bounds=bounds)
+
+    @property
+    def bounds_with_empty(self) -> Bounds:
+        """For comparing groups. An empty episode fails no check, but must not flatter its group."""
+        return self.failure_rate, (self.checks - self.passed) / self.checks
+
+
+@dataclass(frozen=True)
+class FilledName:
+    """The records of a check that have one name, once its f-string is filled."""
+
+    name: str
+    overall: FailureCounts
+    by_model: dict[str, FailureCounts]
 
 
 @dataclass(frozen=True)
@@ -59,6 +72,12 @@ class CheckSummary:
     mean_credit: float | None
     """For a numeric check, the mean share of its weight that it earned or, as a penalty, did not cost."""
     mean_credit_by_model: dict[str, float]
+    mean_credit_high: float | None
+    """`mean_credit` if every record in doubt earned in full."""
+    filled_names: list[FilledName]
+    """If the name comes from data, those that failed or are in doubt, the most failures first."""
+    fails_most: bool
+    """No required check fails more often, however errors are resolved."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +89,8 @@ class BucketSummary:
     spread: float | None
     spearman: float | None
     reading: BucketClassification | None
+    spread_bounds: Bounds | None
+    spearman_bounds: Bounds | None
 
 
 @dataclass(frozen=True)
@@ -86,6 +107,10 @@ def count_outcomes(rows: Iterable[ResultRow]) -> Counter[CheckOutcome]:
     return Counter(outcome for row in rows for outcome in row.outcomes)
 
 
+def count_with_skipped(rows: Iterable[ResultRow]) -> Counter[CheckOutcome]:
+    return Counter(outcome for row in rows for outcome in row.outcomes + row.skipped)
+
+
 def declares_buckets(outcomes: Iterable[CheckOutcome]) -> bool:
     return any(outcome.check.bucket for outcome in outcomes)
 
@@ -100,16 +125,14 @@ def bucket_order(bucket: Bucket) -> tuple[int, str]:
 
 
 def failure_fraction(chosen: set[CheckDefinition]) -> MetricFunction:
-    """A metric: the fraction of an episode's `chosen` checks that did not pass."""
+    """A metric: the fraction of an episode's `chosen` checks that did not pass. At `low`, that failed."""
 
     def measure(row: ResultRow) -> BoundedValue | None:
-        statuses = [outcome.status for outcome in row.outcomes if outcome.check in chosen]
-        if not statuses:
+        outcomes = [each.outcome for each in row.outcomes if each.check in chosen]
+        if not outcomes:
             return None
-        not_passed = 1 - statuses.count("pass") / len(statuses)
-        return BoundedValue(
-            not_passed, 0 if "died" in row.flags else statuses.count("fail") / len(statuses), not_passed
-        )
+        not_passed = (len(outcomes) - outcomes.count("pass")) / len(outcomes)
+        return BoundedValue(not_passed, outcomes.count("fail") / len(outcomes), not_passed)
 
     return measure
 
@@ -122,52 +145,85 @@ def bucket_failure_fraction(
 
 
 def _count_failures(
-    outcomes: dict[str, Counter[CheckOutcome]], key: Callable[[CheckDefinition], Key]
+    outcomes: dict[str, Counter[CheckOutcome]], key: Callable[[CheckOutcome], Key]
 ) -> dict[Key, tuple[FailureCounts, dict[str, FailureCounts]]]:
-    """For each key, the failures overall and by group."""
-    statuses: dict[Key, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    """For each key, the failures overall and by group. What was always skipped has no rate, and no entry."""
+    counts: dict[Key, dict[str, Counter[Outcome]]] = defaultdict(lambda: defaultdict(Counter))
     for group, counted in outcomes.items():
-        for outcome, times in counted.items():
-            statuses[key(outcome.check)][group][outcome.status] += times
+        for each, times in counted.items():
+            counts[key(each)][group][each.outcome] += times
     return {
-        name: (
-            FailureCounts.of(sum(groups.values(), Counter())),
-            {g: FailureCounts.of(s) for g, s in groups.items()},
-        )
-        for name, groups in statuses.items()
+        name: (FailureCounts.of(sum(groups.values(), Counter())), by_model)
+        for name, groups in counts.items()
+        if (by_model := {g: FailureCounts.of(c) for g, c in groups.items() if c.total() > c["skipped"]})
     }
 
 
-def _in_any_bucket(check: CheckDefinition) -> CheckDefinition:
-    return check._replace(bucket=None)
+def _as_written(outcome: CheckOutcome) -> CheckDefinition:
+    return outcome.check._replace(bucket=None)
 
 
-def build_checks(outcomes: dict[str, Counter[CheckOutcome]]) -> list[CheckSummary]:
-    """Summarize each check, ordered by role and then by failure rate."""
+def build_checks(outcomes: dict[str, Counter[CheckOutcome]], unreadable: int) -> list[CheckSummary]:
+    """Summarize each check, ordered by role and then by failure rate. `unreadable` counts such rows."""
     buckets: dict[CheckDefinition, set[str | None]] = defaultdict(set)
     credit: dict[CheckDefinition, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    credit_in_doubt: dict[CheckDefinition, float] = defaultdict(float)
     numeric = set()
     for group, counted in outcomes.items():
         for outcome, times in counted.items():
-            check = _in_any_bucket(outcome.check)
+            if outcome.outcome == "skipped":
+                continue
+            check = _as_written(outcome)
             buckets[check].add(outcome.check.bucket)
             credit[check][group].append(outcome.credit * times)
+            credit_in_doubt[check] += (1 - outcome.credit) * times * (outcome.outcome in IN_DOUBT)
             if outcome.partial_credit is not None:
                 numeric.add(check)
+    filled_names, most_failed = _filled_names(outcomes), _most_failed(outcomes, unreadable)
     summaries = []
-    for check, (overall, by_model) in _count_failures(outcomes, _in_any_bucket).items():
+    for check, (overall, by_model) in _count_failures(outcomes, _as_written).items():
         totals = {group: math.fsum(parts) for group, parts in credit[check].items() if check in numeric}
+        earned = math.fsum(totals.values())
         bucket = next(iter(buckets[check])) if len(buckets[check]) == 1 else None
         summaries.append(
             CheckSummary(
                 *check._replace(bucket=bucket),
                 overall,
                 by_model,
-                math.fsum(totals.values()) / overall.checks if totals else None,
+                earned / overall.checks if totals else None,
                 {group: total / by_model[group].checks for group, total in totals.items()},
+                (earned + credit_in_doubt[check]) / overall.checks if totals else None,
+                filled_names.get(check, []),
+                check in most_failed,
             )
         )
     return sorted(summaries, key=lambda c: (ROLES.index(c.role), -c.overall.failure_rate, c.rubric, c.name))
+
+
+def _filled_names(outcomes: dict[str, Counter[CheckOutcome]]) -> dict[CheckDefinition, list[FilledName]]:
+    filled = {
+        group: Counter({o: times for o, times in counted.items() if o.filled_name != o.check.name})
+        for group, counted in outcomes.items()
+    }
+    counts = _count_failures(filled, lambda outcome: (_as_written(outcome), outcome.filled_name))
+    names: dict[CheckDefinition, list[FilledName]] = defaultdict(list)
+    for check, name in sorted(counts, key=lambda key: (-counts[key][0].failed, key[1])):
+        overall, by_model = counts[check, name]
+        if overall.failed or overall.undecided:
+            names[check].append(FilledName(name, overall, by_model))
+    return names
+
+
+def _most_failed(outcomes: dict[str, Counter[CheckOutcome]], unreadable: int) -> list[CheckDefinition]:
+    """Any check may have failed where it is in doubt or skipped, or in a row that could not be read."""
+    counts: dict[CheckDefinition, Counter[Outcome]] = defaultdict(Counter)
+    for counted in outcomes.values():
+        for outcome, times in counted.items():
+            if outcome.check.role == "required":
+                counts[_as_written(outcome)][outcome.outcome] += times
+    tallies = {check: tally_outcomes(each) for check, each in counts.items()}
+    failures = {c: (n.failed, n.failed + n.undecided + n.skipped + unreadable) for c, n in tallies.items()}
+    return [check for check in certainly_highest(failures) if tallies[check].failed]
 
 
 def build_taxonomy(
@@ -175,18 +231,38 @@ def build_taxonomy(
 ) -> Taxonomy:
     checks = {outcome.check for counted in outcomes.values() for outcome in counted}
     declared = any(check.bucket for check in checks)
-    pass_rates = {summary.model: summary.pass_rate for summary in ladder}
+    summaries = {summary.model: summary for summary in ladder}
+    tasks = [{row.result.task_id for row in rows} for rows in dataset.groups.values()]
+    share_a_task = sum(map(len, tasks)) > len(set[str]().union(*tasks))
     buckets = []
     for bucket, (overall, by_model) in _count_failures(
-        outcomes, lambda check: bucket_of(check, declared)
+        outcomes, lambda outcome: bucket_of(outcome.check, declared)
     ).items():
-        rates = {group: failures.failure_rate for group, failures in by_model.items()}
-        spread = max(rates.values()) - min(rates.values()) if len(rates) > 1 else None
-        rho = spearman(list(rates.values()), [pass_rates[group] for group in rates])
-        reading = _classify_bucket(
-            dataset, bucket_failure_fraction(bucket, checks, declared), rates, pass_rates, rho
+        if len(by_model) < 2:
+            buckets.append(BucketSummary(*bucket, overall, by_model, None, None, None, None, None))
+            continue
+        rates = [counts.failure_rate for counts in by_model.values()]
+        bounds = {group: counts.bounds_with_empty for group, counts in by_model.items()}
+        rho = spearman(rates, [summaries[group].pass_rate for group in by_model])
+        rho_bounds = spearman_bounds(list(bounds.values()), [summaries[group].bounds for group in by_model])
+        reading: BucketClassification | None = None
+        if not overall.failed:
+            reading = "undecided" if overall.undecided or not overall.passed else "never_fails"
+        elif share_a_task:
+            measure = bucket_failure_fraction(bucket, checks, declared)
+            reading = classify_bucket(bounds, rho_bounds, partial(_group_means, dataset, measure))
+        buckets.append(
+            BucketSummary(
+                *bucket,
+                overall,
+                by_model,
+                max(rates) - min(rates),
+                rho,
+                reading,
+                spread_bounds(list(bounds.values())),
+                None if rho is None else rho_bounds,
+            )
         )
-        buckets.append(BucketSummary(*bucket, overall, by_model, spread, rho, reading))
     buckets.sort(key=lambda b: (ROLES.index(b.role), -b.overall.failure_rate, b.bucket))
     unbucketed = {
         f"{c.rubric}: {c.name}" for c in checks if declared and c.role == "required" and not c.bucket
@@ -194,25 +270,5 @@ def build_taxonomy(
     return Taxonomy("bucket" if declared else "condition", buckets, sorted(unbucketed))
 
 
-def _classify_bucket(
-    dataset: Dataset,
-    measure: MetricFunction,
-    rates: dict[str, float],
-    pass_rates: dict[str, float],
-    rho: float | None,
-) -> BucketClassification | None:
-    """Test a bucket's two extreme groups, with a Bonferroni correction for choosing them from all pairs."""
-    if len(rates) < 2:
-        return None
-    lowest, highest = min(rates, key=rates.__getitem__), max(rates, key=rates.__getitem__)
-    if not rates[highest]:
-        return "never_fails"
-    pairing = PairedTasks(
-        task_means(dataset.groups[lowest], measure), task_means(dataset.groups[highest], measure)
-    )
-    significant = pairing.p_values().worst_case * math.comb(len(rates), 2) < ALPHA
-    if significant and (pass_rates[lowest] > pass_rates[highest] if rho is None else rho <= STRONG_RHO):
-        return "separates_models"
-    if rates[highest] - rates[lowest] < WIDE_SPREAD - 1e-9:
-        return "measures_corpus"
-    return "apart_from_pass_rate" if significant else "could_be_noise"
+def _group_means(dataset: Dataset, measure: MetricFunction, group: str) -> TaskMeans:
+    return task_means(dataset.groups[group], measure, dataset.count_unplaced(group))

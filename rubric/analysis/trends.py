@@ -6,6 +6,7 @@ from itertools import pairwise
 from statistics import fmean
 from typing import Literal
 
+from rubric.analysis.bounds import difference, mean_bounds, order
 from rubric.analysis.fields import (
     LEVELS,
     NOT_SET,
@@ -19,15 +20,19 @@ from rubric.analysis.pairing import BoundedValue, MetricFunction, PairedTasks, T
 from rubric.analysis.rows import ResultRow, group_by
 from rubric.analysis.statistics import holm
 from rubric.analysis.taxonomy import Bucket, bucket_failure_fraction, bucket_of, bucket_order, count_outcomes
+from rubric.results.outcomes import Bounds
 from rubric.support.errors import RubricError, suggest
 
 WHOLE_EPISODES = Bucket("(whole episodes)", "")
-Direction = Literal["falls", "rises", "flat", "mixed"]
+Direction = Literal["falls", "rises", "flat", "mixed", "undecided"]
 
 
 @dataclass
 class BucketTrend:
-    """A bucket's failure rate at each level: the mean over tasks run at every level, then over models."""
+    """A bucket's failure rate at each level: the mean over tasks run at every level, then over models.
+
+    `direction` and `p_holm` hold whether the episodes that are in doubt or empty are read as failures or not.
+    """
 
     bucket: str
     role: str
@@ -38,6 +43,9 @@ class BucketTrend:
     models_following: int
     p_holm: float
     """The last level against the first, paired by task and adjusted over the buckets."""
+    bounds: list[Bounds]
+    empty_rates: list[float]
+    change_bounds: Bounds
 
 
 @dataclass(frozen=True)
@@ -103,7 +111,7 @@ def _parse(rows: Sequence[ResultRow], option: str) -> tuple[str, list[str]]:
 
 
 def _failure_value(row: ResultRow) -> BoundedValue:
-    return BoundedValue(not row.passed, not (row.passed or row.in_doubt), not row.passed)
+    return BoundedValue(not row.passed, row.outcome == "fail", not row.passed)
 
 
 def _trend(rows: Sequence[ResultRow], field: str, levels: list[str]) -> Trend:
@@ -125,32 +133,47 @@ def _trend(rows: Sequence[ResultRow], field: str, levels: list[str]) -> Trend:
 def _bucket_trend(
     bucket: Bucket, measure: MetricFunction, runs: dict[str, list[list[ResultRow]]]
 ) -> BucketTrend | None:
-    by_model: dict[str, list[float]] = {}
+    def is_empty(row: ResultRow) -> BoundedValue | None:
+        return BoundedValue(*[row.outcome == "empty"] * 3) if measure(row) else None
+
+    by_model: dict[str, list[Bounds]] = {}
+    empty: list[list[float]] = []
     ends = TaskMeans(), TaskMeans()
     for model, parts in runs.items():
         levels = [task_means(part, measure) for part in parts]
         shared = sorted(set.intersection(*(set(level.means) for level in levels)))
         if shared:
-            by_model[model] = [fmean(level.means[task].value for task in shared) for level in levels]
+            by_model[model] = [mean_bounds(level.means[task][1:] for task in shared) for level in levels]
+            empties = (task_means(part, is_empty).means for part in parts)
+            empty.append([fmean(level[task].value for task in shared) for level in empties])
         for end, level in zip(ends, (levels[0], levels[-1]), strict=True):
             # All models' runs of a task share its cluster, so adding models does not inflate significance.
             end.means.update({f"{model}\n{task}": level.means[task] for task in shared})
             end.clusters.update({f"{model}\n{task}": level.clusters[task] for task in shared})
     if not by_model:
         return None
-    rates = [fmean(level) for level in zip(*by_model.values(), strict=True)]
-    direction = _direction(rates)
-    following = (
-        sum(_direction(model_rates) == direction for model_rates in by_model.values())
-        if direction != "mixed"
-        else 0
+    bounds = [mean_bounds(level) for level in zip(*by_model.values(), strict=True)]
+    empty_rates = [fmean(level) for level in zip(*empty, strict=True)]
+    direction = _direction(bounds)
+    following = sum(_direction(levels) == direction for levels in by_model.values())
+    return BucketTrend(
+        *bucket,
+        failure_rates=[low for low, _ in bounds],
+        by_model={model: [low for low, _ in levels] for model, levels in by_model.items()},
+        change=bounds[-1][0] - bounds[0][0],
+        direction=direction,
+        models_following=0 if direction in ("mixed", "undecided") else following,
+        p_holm=PairedTasks(*ends).p_values().worst_case,
+        bounds=[(low, max(low, high - rate)) for (low, high), rate in zip(bounds, empty_rates, strict=True)],
+        empty_rates=empty_rates,
+        change_bounds=difference(bounds[-1], bounds[0]),
     )
-    p = PairedTasks(*ends).p_values().worst_case
-    return BucketTrend(*bucket, rates, by_model, rates[-1] - rates[0], direction, following, p)
 
 
-def _direction(rates: list[float]) -> Direction:
-    steps = {later > earlier for earlier, later in pairwise(rates) if abs(later - earlier) > 1e-9}
-    if len(steps) == 1:
-        return "rises" if True in steps else "falls"
-    return "mixed" if steps else "flat"
+def _direction(rates: list[Bounds]) -> Direction:
+    steps = {order(later, earlier) for earlier, later in pairwise(rates)}
+    if {"above", "below"} <= steps:
+        return "mixed"
+    if "undecided" in steps:
+        return "undecided"
+    return "rises" if "above" in steps else "falls" if "below" in steps else "flat"

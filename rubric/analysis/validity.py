@@ -1,6 +1,7 @@
 """Evidence on how far to trust a report: the conditions used, the judge's share, and errors."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from rubric.analysis.dataset import Dataset
@@ -43,6 +44,10 @@ class GroupDiagnostics:
     died: int
     unreadable: int
     skipped: int
+    judge_errors: int
+    """The judge was asked, and the check is in error. These are not among `judged`."""
+    unjudged_died: int
+    """Those of `unjudged` that are in runs that died."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ class ErrorCause:
 class Validity:
     kinds: list[ConditionUsage]
     judge_share: float | None
-    """The fraction of deciding check records for which the judge was asked."""
+    """The fraction of deciding check records that the judge decided."""
     semantic_share: float | None
     """The fraction of deciding check records that have a semantic condition."""
     scored_checks_decide: bool
@@ -67,25 +72,44 @@ class Validity:
     causes: list[ErrorCause]
     drift: list[SettingDifference]
     mixed_rubrics: list[MixedRubric]
+    judge_error_share: float | None
+    """The fraction of deciding check records for which the judge was asked, and that are in error."""
 
 
 def build_validity(dataset: Dataset, outcomes: dict[str, Counter[CheckOutcome]]) -> Validity:
+    outcomes = {
+        group: Counter({o: times for o, times in counted.items() if o.outcome != "skipped"})
+        for group, counted in outcomes.items()
+    }
     overall = sum(outcomes.values(), Counter[CheckOutcome]())
     deciding = Counter({o: times for o, times in overall.items() if o.decides})
+
+    def share(test: Callable[[CheckOutcome], bool]) -> float | None:
+        return _count_records(deciding, test) / deciding.total() if deciding else None
+
     return Validity(
         kinds=_condition_usage(overall),
-        judge_share=_count_records(deciding, "judged") / deciding.total() if deciding else None,
-        semantic_share=_count_records(deciding, "semantic") / deciding.total() if deciding else None,
+        judge_share=share(_judge_decided),
+        semantic_share=share(lambda outcome: outcome.semantic),
         scored_checks_decide=any(outcome.check.role == "scored" for outcome in deciding),
         by_model=[_diagnostics(group, rows, outcomes[group]) for group, rows in dataset.groups.items()],
         causes=_causes([*dataset.rows, *dataset.unplaced]),
         drift=find_setting_differences(dataset.groups, dataset.selection.by),
         mixed_rubrics=find_mixed_rubrics(dataset.groups),
+        judge_error_share=share(_judge_failed),
     )
 
 
-def _count_records(outcomes: Counter[CheckOutcome], attribute: str) -> int:
-    return sum(times for outcome, times in outcomes.items() if getattr(outcome, attribute))
+def _count_records(outcomes: Counter[CheckOutcome], test: Callable[[CheckOutcome], bool]) -> int:
+    return sum(times for outcome, times in outcomes.items() if test(outcome))
+
+
+def _judge_decided(outcome: CheckOutcome) -> bool:
+    return outcome.judged and outcome.status != "error"
+
+
+def _judge_failed(outcome: CheckOutcome) -> bool:
+    return outcome.judged and outcome.status == "error"
 
 
 def _condition_usage(outcomes: Counter[CheckOutcome]) -> list[ConditionUsage]:
@@ -100,14 +124,16 @@ def _condition_usage(outcomes: Counter[CheckOutcome]) -> list[ConditionUsage]:
 def _diagnostics(group: str, rows: list[ResultRow], outcomes: Counter[CheckOutcome]) -> GroupDiagnostics:
     return GroupDiagnostics(
         model=group,
-        semantic=_count_records(outcomes, "semantic"),
-        judged=_count_records(outcomes, "judged"),
-        unjudged=_count_records(outcomes, "unjudged"),
-        split_votes=_count_records(outcomes, "split"),
-        check_errors=sum(times for outcome, times in outcomes.items() if outcome.status == "error"),
+        semantic=_count_records(outcomes, lambda o: o.semantic),
+        judged=_count_records(outcomes, _judge_decided),
+        unjudged=_count_records(outcomes, lambda o: o.unjudged),
+        split_votes=_count_records(outcomes, lambda o: o.split),
+        check_errors=_count_records(outcomes, lambda o: o.status == "error"),
         died=count_flagged(rows, "died"),
         unreadable=count_flagged(rows, "unreadable"),
         skipped=sum(len(row.skipped) for row in rows),
+        judge_errors=_count_records(outcomes, _judge_failed),
+        unjudged_died=_count_records(outcomes, lambda o: o.unjudged and o.outcome == "died"),
     )
 
 

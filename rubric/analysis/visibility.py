@@ -1,9 +1,11 @@
 """Compares pass rates on visible checks with those on checks hidden from the agent."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from rubric.analysis.dataset import Dataset
-from rubric.analysis.rows import ResultRow, count_flagged
+from rubric.analysis.rows import ResultRow
+from rubric.results.outcomes import Outcome, OutcomeCounts, tally_outcomes
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Visibility:
     visible_pass_rate: float | None
     hidden_pass_rate: float | None
     hidden_only: list[HiddenOnlyFailure]
+    visible: OutcomeCounts
+    hidden: OutcomeCounts
 
 
 def build_visibility(dataset: Dataset) -> list[Visibility]:
@@ -56,15 +60,21 @@ def build_visibility(dataset: Dataset) -> list[Visibility]:
             if "hidden_only" in row.flags
         ]
         if rows:
-            visible, hidden = _pass_rate(rows, hidden=False), _pass_rate(rows, hidden=True)
-            summaries.append(Visibility(group, len(rows), visible, hidden, hidden_only))
+            visible, hidden = (
+                tally_outcomes(Counter(side)) for side in zip(*map(_visible_and_hidden, rows), strict=True)
+            )
+            summaries.append(
+                Visibility(
+                    group, len(rows), _pass_rate(visible), _pass_rate(hidden), hidden_only, visible, hidden
+                )
+            )
     return summaries
 
 
-def _pass_rate(rows: list[ResultRow], hidden: bool) -> float | None:
-    decided = [row for row in rows if ("hidden_skipped" if hidden else "visible_skipped") not in row.flags]
-    return (
-        count_flagged(decided, "hidden_pass" if hidden else "visible_pass") / len(decided)
-        if decided
-        else None
-    )
+def _visible_and_hidden(row: ResultRow) -> tuple[Outcome, Outcome]:
+    """A row with no checks could not be graded."""
+    return row.visible_and_hidden or ("error", "error")
+
+
+def _pass_rate(counts: OutcomeCounts) -> float | None:
+    return counts.pass_bounds[0] if counts.total else None

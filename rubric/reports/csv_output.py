@@ -33,25 +33,49 @@ def _long_rows(table: Table, row: TableRow) -> Iterator[Sequence[Value]]:
         else:
             for key, value in zip(_keys(column), _values(column, cell.value), strict=True):
                 yield name, model, item, key, value
+        for detail, value in (cell.details or {}).items():
+            if column.kind != "group":
+                yield name, model, item, f"{column.key}_{detail}", value
+            elif detail in ("low", "high"):
+                yield name, column.key, item, f"{_GROUP_COLUMN_STATISTICS[table.name]}_{detail}", value
+            else:
+                yield name, column.key, item, detail, value
 
 
 _GROUP_COLUMN_STATISTICS = {
     "buckets": "failure_rate",
     "checks": "failure_rate",
+    "filled_names": "failure_rate",
     "tasks": "pass_rate",
     "slices": "change",
 }
 
 
 def render_wide(tables: Sequence[Table]) -> str:
-    """Render each table with its own columns."""
+    """Render each table with its own columns, followed by its cells' details."""
     rows: list[Sequence[Value]] = []
     for table in map(Table.without_plots, tables):
-        rows.append([key for column in table.columns for key in _keys(column)])
+        table = table.select_columns(_csv_order(table.columns))
+        details = [
+            (index, name)
+            for index in range(len(table.columns))
+            for name in dict.fromkeys(name for row in table.rows for name in row.cells[index].details or ())
+        ]
+        rows.append(
+            [key for column in table.columns for key in _keys(column)]
+            + [f"{table.columns[index].key}_{name}" for index, name in details]
+        )
         for row in table.rows:
             cells = zip(table.columns, row.cells, strict=True)
-            rows.append([value for column, cell in cells for value in _values(column, cell.value)])
+            rows.append(
+                [value for column, cell in cells for value in _values(column, cell.value)]
+                + [(row.cells[index].details or {}).get(name) for index, name in details]
+            )
     return _to_csv(rows)
+
+
+def _csv_order(columns: Sequence[Column]) -> list[int]:
+    return sorted(range(len(columns)), key=lambda index: columns[index].csv_last)
 
 
 def _is_range(column: Column) -> bool:

@@ -3,7 +3,7 @@
 In a sentence, text from users is between backticks (see `formatting.quoted`). Cells are plain text.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
@@ -33,6 +33,8 @@ class ReportCell(NamedTuple):
     hint: str = ""
     struck_through: bool = False
     plot: Plot | None = None
+    details: Mapping[str, Value] | None = None
+    """Further figures behind the text, by name. CSV gives each a column or a row of its own."""
 
 
 class Column(NamedTuple):
@@ -44,6 +46,10 @@ class Column(NamedTuple):
     hint: str = ""
     optional: bool = False
     """Omitted, except from CSV, if all its cells are empty."""
+    shown: bool = True
+    """If false, it is in CSV alone."""
+    csv_last: bool = False
+    """In CSV it follows the other columns, so that scripts that read those by position keep working."""
 
     @property
     def right_aligned(self) -> bool:
@@ -75,7 +81,8 @@ class Table:
         return self.select_columns(
             index
             for index, column in enumerate(self.columns)
-            if not column.optional or any(row.cells[index].value for row in self.rows)
+            if column.shown
+            and (not column.optional or any(_has_content(row.cells[index]) for row in self.rows))
         )
 
     def without_plots(self) -> "Table":
@@ -94,6 +101,10 @@ class Table:
             return self, 0
         rows = [row for index, row in enumerate(self.rows) if index < self.max_rows or row.struck_through]
         return replace(self, rows=rows), len(self.rows) - len(rows)
+
+
+def _has_content(cell: ReportCell) -> bool:
+    return bool(cell.value or (cell.details and any(cell.details.values())))
 
 
 @dataclass(frozen=True)

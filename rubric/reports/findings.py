@@ -1,13 +1,17 @@
-"""Summarizes a report in sentences."""
+"""Summarizes a report in sentences.
+
+A finding of level `result` must hold however the errors are resolved. Each reads only certain counts and
+bounds, so that losing a verdict can withdraw a finding, and can never create one.
+"""
 
 from collections.abc import Iterator
 
+from rubric.analysis.bounds import certainly_highest, is_exact
 from rubric.analysis.dataset import Dataset
 from rubric.analysis.ladder import GroupSummary
 from rubric.analysis.report import Report
-from rubric.analysis.rows import group_by
 from rubric.analysis.statistics import ALPHA, MIN_TASKS
-from rubric.analysis.trends import WHOLE_EPISODES
+from rubric.analysis.trends import WHOLE_EPISODES, BucketTrend
 from rubric.reports import data_warnings
 from rubric.reports.document import ReportFinding
 from rubric.reports.formatting import (
@@ -16,9 +20,10 @@ from rubric.reports.formatting import (
     join_with_and,
     name_list,
     percent,
-    percent_range,
+    percent_bounds,
     quoted,
 )
+from rubric.reports.headlines import headlines
 from rubric.reports.sections.ladder import ranked
 from rubric.support.display import plural
 
@@ -29,18 +34,21 @@ def build_findings(report: Report, dataset: Dataset) -> list[ReportFinding]:
     if not summaries:
         return [*data_warnings.retraction_warnings([dataset]), *data_warnings.input_warnings([dataset])]
     return [
-        _headline(report, summaries),
+        *headlines(report),
         *_errors(report),
+        *_check_errors(report),
         *data_warnings.retraction_warnings([dataset]),
         *data_warnings.input_warnings([dataset]),
         *_uneven_tasks(report, summaries),
         *data_warnings.setting_warnings(report.validity.drift, report.validity.mixed_rubrics),
         *_unbucketed(report),
+        *_split_votes(report),
+        *_empty(report),
         *_unjudged(report),
-        *_reliability(summaries),
+        *_reliability(report, summaries),
         *_buckets(report),
         *_most_common_failure(report, summaries),
-        *_below_threshold(summaries),
+        *_below_threshold(report),
         *_trends(report),
         *_unsolved(report),
         *_slices(report),
@@ -48,46 +56,19 @@ def build_findings(report: Report, dataset: Dataset) -> list[ReportFinding]:
     ]
 
 
-def _rate_text(summary: GroupSummary) -> str:
-    return f"{percent(summary.pass_rate)} (95% interval {percent_range(summary.ci)})"
-
-
-def _headline(report: Report, summaries: list[GroupSummary]) -> ReportFinding:
-    best, noun = summaries[0], group_noun(report.by)
-    bands = list(group_by(summaries, lambda summary: summary.band).values())
-    if len(summaries) == 1:
-        message = f"{quoted(best.model)} passes {best.passed:,} of {plural(best.episodes, 'episode')}"
-        message += f": {_rate_text(best)}."
-    elif len(bands[0]) == 1:
-        message = f"{quoted(best.model)} leads at {_rate_text(best)}, clear of every other {noun}."
-    elif best.pass_rate == summaries[1].pass_rate:
-        tied = [summary.model for summary in summaries if summary.pass_rate == best.pass_rate]
-        message = f"{name_list(tied)} share the highest pass rate, {percent(best.pass_rate)}."
-    else:
-        not_separated = _not_separated_from_best(report, bands[0])
-        message = f"{quoted(best.model)} is highest at {_rate_text(best)}"
-        message += (
-            f", but the data cannot separate it from {name_list(not_separated)}." if not_separated else "."
-        )
-    if len(bands) > 1 and len(summaries) > 2 and len(bands[-1]) < len(summaries) - 1:
-        last = [summary.model for summary in bands[-1]]
-        message += f" {name_list(last)} {inflect(len(last), 'is', 'are')} clearly last."
-    return ReportFinding("ladder", "result", message)
-
-
-def _not_separated_from_best(report: Report, band: list[GroupSummary]) -> list[str]:
-    beaten = {test.against for test in report.head_to_head if test.separated and test.model == band[0].model}
-    return [summary.model for summary in band[1:] if summary.model not in beaten]
-
-
 def _errors(report: Report) -> Iterator[ReportFinding]:
-    in_doubt = sum(summary.in_doubt for summary in report.ladder)
-    if not in_doubt:
+    errors, died, episodes = report.outcomes.errors, report.outcomes.died, plural(report.episodes, "episode")
+    if not errors and not died:
         return
+    in_error = f"{errors:,} of {episodes} ended in an error"
+    if errors and died:
+        message = f"{in_error}, and {died:,} more died during the run"
+    else:
+        message = in_error if errors else f"{died:,} of {episodes} died during the run"
     widest = max(ranked(report), key=lambda summary: summary.bounds[1] - summary.bounds[0])
-    message = (
-        f"{in_doubt:,} of {plural(report.episodes, 'episode')} ended in an error, and "
-        f"{inflect(in_doubt, 'counts', 'count')} as not passed. The pass rate of {quoted(widest.model)} "
+    message += (
+        f". {inflect(errors + died, 'It counts', 'They count')} as neither a pass nor a failure. "
+        f"The pass rate of {quoted(widest.model)} "
         f"could be anywhere from {percent(widest.bounds[0])} to {percent(widest.bounds[1])}."
     )
     if unplaced := sum(summary.episodes for summary in report.ladder if summary.band is None):
@@ -99,14 +80,32 @@ def _errors(report: Report) -> Iterator[ReportFinding]:
     yield ReportFinding("errors", "warning", message, {"flag": "doubt"})
 
 
+def _check_errors(report: Report) -> Iterator[ReportFinding]:
+    """A check can be in error where no episode is: it decides nothing, or another check failed."""
+    checks = sorted((c for c in report.checks if c.overall.errors), key=lambda c: -c.overall.errors)
+    if not checks:
+        return
+    parts = [
+        f"{quoted(c.name)} ({c.overall.errors:,} of {plural(c.overall.checks, 'time')})" for c in checks[:3]
+    ]
+    parts += [f"{len(checks) - 3:,} more"] * (len(checks) > 3)
+    message = (
+        f"{plural(len(checks), 'check')} could not always be graded: {join_with_and(parts)}. "
+        "These errors are not counted as failures."
+    )
+    yield ReportFinding("check_errors", "warning", message, {"flag": "check_error"})
+
+
 def _uneven_tasks(report: Report, summaries: list[GroupSummary]) -> Iterator[ReportFinding]:
     tasks = len(report.tasks.table)
     shared = sum(len(task.by_model) == len(summaries) for task in report.tasks.table)
     noun = group_noun(report.by)
-    if shared < tasks and (noun == "model" or any(len(task.by_model) > 1 for task in report.tasks.table)):
+    if shared < tasks and (
+        noun == "model" or report.incomparable or any(len(task.by_model) > 1 for task in report.tasks.table)
+    ):
         message = (
             f"The {noun}s ran different tasks: {shared:,} of {tasks:,} {inflect(shared, 'is', 'are')} "
-            "common to all. The ladder ranks them on different work; head to head uses only shared tasks."
+            "common to all. Their rates are on different work. Bands and head to head use only shared tasks."
         )
         yield ReportFinding("uneven_tasks", "warning", message)
     elif len(summaries) > 1 and 0 < tasks == shared < MIN_TASKS:
@@ -125,29 +124,53 @@ def _unbucketed(report: Report) -> Iterator[ReportFinding]:
         yield ReportFinding("unbucketed", "warning", message, {"bucket": "(no bucket) (required)"})
 
 
-def _unjudged(report: Report) -> Iterator[ReportFinding]:
-    semantic = [group for group in report.validity.by_model if group.semantic]
-    worst = max(semantic, key=lambda group: group.unjudged / group.semantic, default=None)
-    if worst and worst.unjudged >= 0.1 * worst.semantic:
+def _split_votes(report: Report) -> Iterator[ReportFinding]:
+    groups = report.validity.by_model
+    asked, split = sum(g.judged + g.judge_errors for g in groups), sum(g.split_votes for g in groups)
+    if split and split >= 0.1 * asked:
         message = (
-            f"{worst.unjudged:,} of {quoted(worst.model)}'s {plural(worst.semantic, 'semantic check')} "
-            "failed unjudged: the agent left nothing for the judge to read."
-        )
-        yield ReportFinding("unjudged", "result", message, {"group": worst.model, "flag": "unjudged"})
-    judged, split = (sum(getattr(group, key) for group in semantic) for key in ("judged", "split_votes"))
-    if split and split >= 0.1 * judged:
-        message = (
-            f"The judge's votes split on {split:,} of {plural(judged, 'check')}; its criteria may be unclear."
+            f"The judge's votes split on {split:,} of {plural(asked, 'check')}; its criteria may be unclear."
         )
         yield ReportFinding("split_votes", "warning", message, {"flag": "split"})
 
 
-def _reliability(summaries: list[GroupSummary]) -> Iterator[ReportFinding]:
-    best, k = summaries[0], len(summaries[0].pass_hat_k)
-    if k > 1 and best.pass_at_k[-1] - best.pass_hat_k[-1] >= 0.1:
+def _empty(report: Report) -> Iterator[ReportFinding]:
+    if empty := report.outcomes.empty:
         message = (
-            f"Given {k} trials, {quoted(best.model)} passes {percent(best.pass_at_k[-1])} of tasks "
-            f"at least once, and {percent(best.pass_hat_k[-1])} every time."
+            f"{empty:,} of {plural(report.episodes, 'episode')} {inflect(empty, 'is', 'are')} empty, with no "
+            "call, reply or effect. An empty episode does not pass, but is not counted against any check."
+        )
+        yield ReportFinding("empty", "warning", message, {"flag": "empty"})
+
+
+def _unjudged(report: Report) -> Iterator[ReportFinding]:
+    counts = {group: group.unjudged - group.unjudged_died for group in report.validity.by_model}
+    groups = [group for group, count in counts.items() if count and count >= 0.1 * group.semantic]
+    if not groups:
+        return
+    worst = max(groups, key=lambda group: counts[group] / group.semantic)
+    message = (
+        f"{counts[worst]:,} of {quoted(worst.model)}'s {plural(worst.semantic, 'semantic check')} "
+        "failed unjudged: the agent left nothing for the judge to read."
+    )
+    if worst.unjudged_died:
+        message += f" That leaves out {worst.unjudged_died:,} in runs that died."
+    if others := [group.model for group in groups if group is not worst]:
+        message += f" It is also a tenth or more for {name_list(others)}."
+    yield ReportFinding("unjudged", "result", message, {"group": worst.model, "flag": "unjudged"})
+
+
+def _reliability(report: Report, summaries: list[GroupSummary]) -> Iterator[ReportFinding]:
+    highest = certainly_highest({summary.model: summary.bounds for summary in summaries})
+    if not highest or report.incomparable:
+        return
+    best = next(summary for summary in summaries if summary.model == min(highest))
+    once = best.pass_at_k[-1], best.pass_at_k_high[-1]
+    always = best.pass_hat_k[-1], best.pass_hat_k_high[-1]
+    if once[0] - always[1] >= 0.1:
+        message = (
+            f"Given {len(best.pass_hat_k)} trials, {quoted(best.model)} passes {percent_bounds(once)} "
+            f"of tasks at least once, and {percent_bounds(always)} every time."
         )
         yield ReportFinding("reliability", "result", message)
 
@@ -159,37 +182,40 @@ def _buckets(report: Report) -> Iterator[ReportFinding]:
     flat = [b for b in required if b.reading == "measures_corpus" and b.overall.failure_rate >= 0.2]
     parts = [f"Failures in {name_list(separating)} are what separate the {noun}s."] if separating else []
     if flat:
-        names = join_with_and([f"{quoted(b.bucket)} ({percent(b.overall.failure_rate)})" for b in flat[:3]])
-        parts.append(f"Every {noun} fails {names} about as often: that measures the corpus.")
+        names = join_with_and([f"{quoted(b.bucket)} ({percent_bounds(b.overall.bounds)})" for b in flat])
+        parts.append(
+            f"All {noun}s fail {names} about equally often, "
+            f"so {inflect(len(flat), 'it does', 'these do')} not tell them apart."
+        )
     if parts and len(required) > 1:
         yield ReportFinding("buckets", "result", " ".join(parts))
 
 
 def _most_common_failure(report: Report, summaries: list[GroupSummary]) -> Iterator[ReportFinding]:
-    required = [check for check in report.checks if check.role == "required" and check.overall.failed]
-    if not required:
+    checks = [check for check in report.checks if check.fails_most]
+    if not checks:
         return
-    check = max(required, key=lambda check: check.overall.failed)
-    message = (
-        f"The required check that fails most is {quoted(check.name)}: "
-        f"{check.overall.failed:,} of {plural(check.overall.checks, 'time')}."
-    )
-    near_misses, not_passed = (
-        sum(summary.near_misses for summary in summaries),
-        sum(summary.episodes - summary.passed for summary in summaries),
-    )
-    if near_misses and len(required) > 1:
-        message += f" Of {plural(not_passed, 'episode')} that did not pass, "
+    check, counts = checks[0], checks[0].overall
+    if len(checks) == 1:
+        message = f"The required check that fails most is {quoted(check.name)}: "
+        message += (
+            f"{'at least ' * bool(counts.undecided)}{counts.failed:,} of {plural(counts.checks, 'time')}."
+        )
+    else:
+        message = f"The required checks that fail most are {name_list(each.name for each in checks)}: "
+        message += f"{plural(counts.failed, 'time')} each."
+    near_misses = sum(summary.near_misses for summary in summaries)
+    if near_misses and sum(c.role == "required" and c.overall.failed > 0 for c in report.checks) > 1:
+        message += f" Of {plural(report.outcomes.failed, 'episode')} that failed, "
         message += f"{near_misses:,} missed by a single check."
     yield ReportFinding("commonest_failure", "result", message, {"check": f"{check.rubric}: {check.name}"})
 
 
-def _below_threshold(summaries: list[GroupSummary]) -> Iterator[ReportFinding]:
-    if below := sum(summary.below_threshold for summary in summaries):
-        not_passed = sum(summary.episodes - summary.passed for summary in summaries)
+def _below_threshold(report: Report) -> Iterator[ReportFinding]:
+    if below := sum(summary.below_threshold for summary in report.ladder):
         message = (
-            f"Of {plural(not_passed, 'episode')} that did not pass, {below:,} failed no required check, "
-            "but scored too low for `pass if`."
+            f"Of {plural(report.outcomes.failed, 'episode')} that failed, {below:,} failed no required "
+            "check, but scored too low for `pass if`."
         )
         yield ReportFinding("below_threshold", "result", message, {"flag": "below_threshold"})
 
@@ -197,41 +223,59 @@ def _below_threshold(summaries: list[GroupSummary]) -> Iterator[ReportFinding]:
 def _trends(report: Report) -> Iterator[ReportFinding]:
     for trend in report.trends:
         moving = [b for b in trend.buckets if b.p_holm < ALPHA and b.direction in ("falls", "rises")]
-        parts = [
-            f"{'episode' if b.bucket == WHOLE_EPISODES.name else quoted(b.bucket)} failures "
-            f"{b.direction[:-1]} from {percent(b.failure_rates[0])} to {percent(b.failure_rates[-1])} "
-            f"({b.models_following} of {plural(len(b.by_model), 'model')})"
-            for b in sorted(moving, key=lambda b: -abs(b.change))[:2]
-        ]
-        if parts:
-            span = (
-                f"As {quoted(trend.field)} goes from {quoted(trend.levels[0])} to {quoted(trend.levels[-1])}"
-            )
-            yield ReportFinding("trend", "result", f"{span}, {join_with_and(parts)}.")
+        if not moving:
+            continue
+        moving.sort(key=lambda bucket: -min(map(abs, bucket.change_bounds)))
+        message = (
+            f"As {quoted(trend.field)} goes from {quoted(trend.levels[0])} to {quoted(trend.levels[-1])}, "
+            f"{join_with_and([_trend_clause(bucket) for bucket in moving[:2]])}."
+        )
+        if others := dict.fromkeys(bucket.bucket for bucket in moving[2:]):
+            message += f" Failures also change in {name_list(others)}."
+        yield ReportFinding("trend", "result", message)
+
+
+def _trend_clause(trend: BucketTrend) -> str:
+    subject = "episode" if trend.bucket == WHOLE_EPISODES.name else quoted(trend.bucket)
+    return (
+        f"{subject} failures {trend.direction[:-1]} from {percent_bounds(trend.bounds[0])} to "
+        f"{percent_bounds(trend.bounds[-1])} "
+        f"({trend.models_following} of {plural(len(trend.by_model), 'model')})"
+    )
 
 
 def _unsolved(report: Report) -> Iterator[ReportFinding]:
-    if unsolved := report.tasks.unsolved:
-        message = (
-            f"Nobody solved {len(unsolved):,} of {plural(len(report.tasks.table), 'task')}: "
-            f"{name_list(unsolved, 3)}."
+    unsolved, unknown = report.tasks.unsolved, report.tasks.rows_without_task
+    if len(unsolved) <= unknown:
+        return
+    message = (
+        f"Nobody solved {len(unsolved):,} of {plural(len(report.tasks.table), 'task')}: "
+        f"{name_list(unsolved, 3)}."
+    )
+    if unknown:
+        message += (
+            f" {plural(unknown, 'unreadable row')} may hide a pass of {inflect(unknown, 'one', 'some')}."
         )
-        if report.tasks.table[0].overall.episodes >= 4:
-            message += " Read an episode before calling a task hard: the grading may be at fault."
-        yield ReportFinding("unsolved", "result", message, {"solved": "nobody"})
+    if report.tasks.table[0].overall.episodes >= 4:
+        message += " Read an episode before calling a task hard: the grading may be at fault."
+    yield ReportFinding("unsolved", "result", message, {"solved": "nobody"})
 
 
 def _slices(report: Report) -> Iterator[ReportFinding]:
-    hard = [part for part in report.slices if part.mean_change <= -0.05]
-    if hard:
-        part = min(hard, key=lambda part: (part.single, part.mean_change))
-        message = (
-            f"On {quoted(part.name)}, pass rates are {-part.mean_change * 100:.1f} points lower, and "
-            f"{part.models_below} of {plural(len(part.by_model), group_noun(report.by))} "
-            f"{inflect(part.models_below, 'falls below its', 'fall below their')} own baseline. It rests on "
-            f"{plural(part.clusters, 'cluster' if report.cluster else 'task')}."
-        )
-        yield ReportFinding("slice", "result", message, {"tag": part.name})
+    hard = [part for part in report.slices if part.change_bounds[1] <= -0.05]
+    if not hard:
+        return
+    part, *others = sorted(hard, key=lambda part: (part.single, part.change_bounds[1]))
+    drop = f"{'' if is_exact(part.change_bounds) else 'at least '}{-part.change_bounds[1] * 100:.1f}"
+    message = (
+        f"On {quoted(part.name)}, pass rates are {drop} points lower, and "
+        f"{part.models_below} of {plural(len(part.by_model), group_noun(report.by))} "
+        f"{inflect(part.models_below, 'falls below its', 'fall below their')} own baseline. It rests on "
+        f"{plural(part.clusters, 'cluster' if report.cluster else 'task')}."
+    )
+    if others:
+        message += f" They are also 5 or more points lower on {name_list(each.name for each in others)}."
+    yield ReportFinding("slice", "result", message, {"tag": part.name})
 
 
 def _hidden(report: Report) -> Iterator[ReportFinding]:

@@ -1,7 +1,9 @@
 """Formats numbers and names for sentences and table cells."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+from rubric.analysis.bounds import is_exact
+from rubric.results.outcomes import Bounds
 from rubric.support.display import one_line
 
 
@@ -37,6 +39,20 @@ def percent(rate: float) -> str:
 
 def percent_range(ends: tuple[float, float]) -> str:
     return f"{percent(ends[0])[:-1]}–{percent(ends[1])}"
+
+
+def percent_bounds(bounds: Bounds) -> str:
+    """Format a rate, or its range if errors leave it open."""
+    return percent(bounds[0]) if is_exact(bounds) else percent_range(bounds)
+
+
+def bounds_text(bounds: Bounds, text_of: Callable[[float], str], separator: str = " to ") -> str:
+    """Format a figure, or its range if errors leave it open."""
+    return separator.join(dict.fromkeys(map(text_of, bounds)))
+
+
+def score_bounds_text(bounds: Bounds, digits: int = 3) -> str:
+    return bounds_text(bounds, lambda score: f"{score:.{digits}f}", "–")
 
 
 def points(change: float) -> str:

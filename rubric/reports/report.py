@@ -14,6 +14,7 @@ def report_document(report: Report, dataset: Dataset, title: str | None = None) 
         (
             "Ladder",
             [
+                ladder.score_ladder_table(report),
                 ladder.ladder_table(report),
                 ladder.reliability_table(report),
                 ladder.failure_modes_table(report),
@@ -26,6 +27,7 @@ def report_document(report: Report, dataset: Dataset, title: str | None = None) 
                 failures.buckets_table(report),
                 *map(failures.trend_table, report.trends),
                 failures.checks_table(report),
+                failures.filled_names_table(report),
             ],
         ),
         (

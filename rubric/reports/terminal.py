@@ -143,5 +143,8 @@ def _header_rows(columns: Sequence[Column]) -> list[list[str]]:
 
 
 def _plot_text(plot: Plot) -> str:
-    low, point, high = (round(value * (_PLOT_WIDTH - 1)) for value in plot[:3])
-    return "".join("●" if n == point else "━" if low <= n <= high else "·" for n in range(_PLOT_WIDTH))
+    """Where errors leave the value open, every place that it could be is marked."""
+    low, high, first, last = (round(end * (_PLOT_WIDTH - 1)) for end in (plot.low, plot.high, *plot.bounds))
+    return "".join(
+        "●" if first <= n <= last else "━" if low <= n <= high else "·" for n in range(_PLOT_WIDTH)
+    )

@@ -6,6 +6,8 @@ from rubric import __version__
 from rubric.model.judgement import JudgementRecord, StoredPassage
 from rubric.model.result import CheckRecord, ResultRecord, ThresholdRecord
 from rubric.model.vote import describe_answer
+from rubric.results.credit import credit_of, is_charged
+from rubric.results.outcomes import OUTCOME_MEANINGS, outcome_of
 from rubric.results.thresholds import lost_credit, points_lost
 from rubric.support.display import one_line, plural, printable
 
@@ -23,6 +25,8 @@ def explain(result: ResultRecord) -> str:
         f"  --> {one_line(result.source, 300)}",
         f"   = {one_line(', '.join(facts), 400)}",
     ]
+    if (outcome := outcome_of(result.status, result)) != result.status:
+        head.append(f"   = counted as `{outcome}` in summaries: {OUTCOME_MEANINGS[outcome]}")
     if skipped := sum(check.skipped for check in result.checks):
         head.append(f"   = {plural(skipped, 'check')} skipped, so the score is a lower bound")
     if result.raw_score < 0:
@@ -68,9 +72,10 @@ def _describe_loss(check: CheckRecord) -> str:
 
 def explain_check(check: CheckRecord, episode_id: str) -> str:
     role = f"hidden {check.role}" if check.hidden else check.role
-    status = "skipped" if check.skipped else check.status
+    kind = role.replace("scored", "penalty") if check.weight < 0 else role
+    status = _status_label(check)
     lines = [
-        f'{status}: {role} "{one_line(check.name, 200)}" in episode `{one_line(episode_id, 200)}`',
+        f'{status}: {kind} "{one_line(check.name, 200)}" in episode `{one_line(episode_id, 200)}`',
         f"  --> {one_line(check.at, 300)}",
     ]
     if check.expression:
@@ -90,6 +95,17 @@ def explain_check(check: CheckRecord, episode_id: str) -> str:
     for judgement in check.judgements:
         notes += _judgement_notes(judgement)
     return "\n".join(lines + _note_lines(notes))
+
+
+def _status_label(check: CheckRecord) -> str:
+    """A penalty's stored status follows its expression, so one that was avoided is stored as `fail`."""
+    if check.skipped:
+        return "skipped"
+    if check.weight >= 0 or check.status == "error":
+        return check.status
+    if not is_charged(check):
+        return "avoided"
+    return "partly charged" if credit_of(check) else "charged"
 
 
 def _note_lines(notes: list[tuple[str, str | None]]) -> list[str]:

@@ -4,10 +4,14 @@ from typing import TypedDict
 
 
 class StatusCounts(TypedDict):
+    """Counts by stored status, in which a penalty that was avoided is `failed`, and then by outcome."""
+
     passed: int
     failed: int
     errors: int
     pass_rate: float
+    # The fields of `rubric.results.outcomes.OutcomeCounts`.
+    outcomes: dict[str, int]
 
 
 class MeanScores(TypedDict):

@@ -1,52 +1,79 @@
 """The summary of a run, as text for the terminal."""
 
-from rubric.scoring.run_summary import RunSummary, StatusCounts
+from collections.abc import Sequence
+
+from rubric.results.outcomes import OUTCOME_MEANINGS, Outcome, OutcomeCounts
+from rubric.scoring.run_summary import CheckCounts, RunSummary, StatusCounts
 from rubric.support.display import plural
 from rubric.support.tables import table
 
-_COUNT_COLUMNS = ("pass", "fail", "error", "pass rate")
+_ALWAYS_SHOWN: tuple[Outcome, ...] = ("pass", "fail", "error")
+_SHOWN_IF_ANY: tuple[Outcome, ...] = ("died", "empty")
+_PENALTY_TITLES = {"check": "penalty", "pass": "avoided", "fail": "charged", "pass rate": "rate avoided"}
 _MAX_ROWS = 40
 _MAX_FAULTS = 8
 
 
 def summary_tables(summary: RunSummary) -> str:
-    """One table of the models, and one of the checks."""
+    """One table of the models, one of the checks, and one of the penalties."""
+    checks = summary["checks"] + summary["thresholds"]
+    several_rubrics = len({row["rubric"] for row in checks}) > 1
+    tables = [_models_table(summary)]
+    for is_penalty, titles in ((False, {}), (True, _PENALTY_TITLES)):
+        if rows := [row for row in checks if (row["role"] == "penalty") == is_penalty]:
+            tables.append(_checks_table(rows, titles, several_rubrics))
+    return "\n".join(["\n\n".join(tables), *(f"({note})" for note in _notes(summary, checks))])
+
+
+def _models_table(summary: RunSummary) -> str:
+    shown = _shown_outcomes(summary["models"])
     has_raw = any(row["mean_raw_score"] != row["mean_score"] for row in summary["models"])
-    models = [
-        [row["model"], str(row["episodes"]), *_count_cells(row), f"{row['mean_score']:.3f}"]
+    rows = [
+        [row["model"], str(row["episodes"]), *_count_cells(row, shown), f"{row['mean_score']:.3f}"]
         + [f"{row['mean_raw_score']:.3f}"] * has_raw
         for row in summary["models"]
     ]
-    checks = summary["checks"] + summary["thresholds"]
-    several_rubrics = len({row["rubric"] for row in checks}) > 1
+    header = ["model", "episodes", *shown, "pass rate", "mean score"] + ["mean raw score"] * has_raw
+    return _truncated_table(header, rows)
+
+
+def _checks_table(checks: Sequence[CheckCounts], titles: dict[str, str], several_rubrics: bool) -> str:
+    shown = _shown_outcomes(checks)
     has_skipped = any(row["skipped"] for row in checks)
     has_credit = any(row["mean_credit"] is not None for row in checks)
     rows = [
-        [f"{row['rubric']}: " * several_rubrics + row["name"], row["role"], *_count_cells(row)]
+        [f"{row['rubric']}: " * several_rubrics + row["name"], row["role"], *_count_cells(row, shown)]
         + ["" if row["mean_credit"] is None else f"{row['mean_credit']:.3f}"] * has_credit
         + [str(row["skipped"])] * has_skipped
         for row in checks
     ]
-    header = ["model", "episodes", *_COUNT_COLUMNS, "mean score"] + ["mean raw score"] * has_raw
-    tables = [_truncated_table(header, models)]
-    if rows:
-        header = ["check", "role", *_COUNT_COLUMNS] + ["mean credit"] * has_credit + ["skipped"] * has_skipped
-        tables.append(_truncated_table(header, rows))
-    if has_credit:
-        tables[-1] += "\n(a numeric check passes only at 1; its credit is the share earned, or not charged)"
-    if any(row["role"] == "penalty" for row in checks):
-        tables[-1] += "\n(a penalty is charged unless its check fails)"
-    if has_skipped:
-        tables[-1] += "\n(a skipped check is in no pass rate and earns nothing, so scores are lower bounds)"
-    return "\n\n".join(tables)
+    header = ["check", "role", *shown, "pass rate"] + ["mean credit"] * has_credit + ["skipped"] * has_skipped
+    return _truncated_table([titles.get(title, title) for title in header], rows)
+
+
+def _notes(summary: RunSummary, checks: Sequence[CheckCounts]) -> list[str]:
+    rows: list[StatusCounts] = [summary, *checks]
+    notes = [f"{each}: {OUTCOME_MEANINGS[each]}" for each in _shown_outcomes(rows) if each in _SHOWN_IF_ANY]
+    if any(_counts(row).undecided for row in rows):
+        notes.append("a range is the lowest and highest that a rate could be; scores are the lowest")
+    if any(
+        row["role"] == "penalty" and row["applied"] > row["outcomes"]["passed"] + row["outcomes"]["failed"]
+        for row in checks
+    ):
+        notes.append("a penalty is taken off the score unless it is shown to be avoided")
+    if any(row["mean_credit"] is not None for row in checks):
+        notes.append("a numeric check passes only at 1; its credit is the share earned, or not charged")
+    if any(row["skipped"] for row in checks):
+        notes.append("a skipped check is in no pass rate and earns nothing, so scores are lower bounds")
+    return notes
 
 
 def total_line(summary: RunSummary) -> str:
-    skipped = sum(row["skipped"] for row in summary["checks"])
-    return (
-        f"{plural(summary['episodes'], 'episode')}: {summary['passed']:,} pass ({summary['pass_rate']:.1%}), "
-        f"{summary['failed']:,} fail, {summary['errors']:,} error"
-    ) + (f"; {plural(skipped, 'check')} skipped" if skipped else "")
+    counts, skipped = _counts(summary), sum(row["skipped"] for row in summary["checks"])
+    parts = [f"{counts.count(outcome):,} {outcome}" for outcome in _shown_outcomes([summary])]
+    parts[0] += f" ({summary['pass_rate']:.1%})"
+    line = f"{plural(summary['episodes'], 'episode')}: {', '.join(parts)}"
+    return line + (f"; {plural(skipped, 'check')} skipped" if skipped else "")
 
 
 def fault_lines(summary: RunSummary) -> list[str]:
@@ -57,9 +84,22 @@ def fault_lines(summary: RunSummary) -> list[str]:
     ]
 
 
-def _count_cells(row: StatusCounts) -> list[str]:
-    counts = row["passed"], row["failed"], row["errors"]
-    return [*map(str, counts), f"{row['pass_rate']:.1%}" if any(counts) else ""]
+def _counts(row: StatusCounts) -> OutcomeCounts:
+    return OutcomeCounts(**row["outcomes"])
+
+
+def _shown_outcomes(rows: Sequence[StatusCounts]) -> list[Outcome]:
+    return [
+        *_ALWAYS_SHOWN,
+        *(each for each in _SHOWN_IF_ANY if any(_counts(row).count(each) for row in rows)),
+    ]
+
+
+def _count_cells(row: StatusCounts, shown: Sequence[Outcome]) -> list[str]:
+    counts = _counts(row)
+    low, high = counts.pass_bounds
+    rate = f"{low * 100:.1f}–{high:.1%}" if counts.undecided else f"{low:.1%}"
+    return [*(str(counts.count(outcome)) for outcome in shown), rate if counts.total else ""]
 
 
 def _truncated_table(header: list[str], rows: list[list[str]]) -> str:

@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import asdict
 from typing import NamedTuple
 
 from rubric.judging.counting import VOTE_MISSING
 from rubric.judging.usage import Usage
 from rubric.model.result import ResultRecord
 from rubric.results.credit import credit_of
+from rubric.results.outcomes import Outcome, check_status, outcome_of, tally_outcomes
 from rubric.scoring.run_summary import CheckCounts, MeanScores, ModelCounts, RunSummary, StatusCounts
 from rubric.scoring.verdict import THRESHOLD_ERROR, is_broken
 
@@ -15,6 +17,9 @@ from rubric.scoring.verdict import THRESHOLD_ERROR, is_broken
 _SCORE_UNIT = 10**9
 # A mean of such numbers is no further than this from the true one.
 MEAN_ROUNDING = 0.5 / _SCORE_UNIT
+
+_Counts = Counter[tuple[str, Outcome]]
+"""Counts by stored status and outcome."""
 
 
 class CheckKey(NamedTuple):
@@ -30,9 +35,9 @@ class RunTally:
     """Each worker keeps its own, and the main process merges them."""
 
     def __init__(self) -> None:
-        self.models: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self.checks: dict[CheckKey, Counter[str]] = {}
-        self.thresholds: defaultdict[CheckKey, Counter[str]] = defaultdict(Counter)
+        self.models: defaultdict[str, _Counts] = defaultdict(Counter)
+        self.checks: dict[CheckKey, _Counts] = {}
+        self.thresholds: defaultdict[CheckKey, _Counts] = defaultdict(Counter)
         self.faults: Counter[str] = Counter()
         # The questions that a votes file answered, and those that it lacked.
         self.replayed = Usage()
@@ -44,7 +49,7 @@ class RunTally:
         self._fault_examples: dict[str, str] = {}
 
     def add(self, result: ResultRecord) -> None:
-        self.models[result.model][result.status] += 1
+        self.models[result.model][result.status, outcome_of(result.status, result)] += 1
         self._scores[result.model] += round(result.score * _SCORE_UNIT)
         self._raw_scores[result.model] += round(result.raw_score * _SCORE_UNIT)
         for check in result.checks:
@@ -55,9 +60,9 @@ class RunTally:
             if statuses is None:
                 statuses = self.checks[CheckKey(*key)] = Counter()
             if check.skipped:
-                statuses["skipped"] += 1
+                statuses["skipped", "skipped"] += 1
                 continue
-            statuses[check.status] += 1
+            statuses[check.status, outcome_of(check_status(check, result), result)] += 1
             if check.value is not None:
                 self._credit[key] += round(credit_of(check) * _SCORE_UNIT)
                 self._numeric_passes[key] += check.status == "pass"
@@ -72,7 +77,7 @@ class RunTally:
         for threshold in result.thresholds:
             name = f"pass if {threshold.rule}"
             self.thresholds[CheckKey(threshold.at, threshold.rubric, name, "threshold")][
-                threshold.status
+                threshold.status, outcome_of(threshold.status, result)
             ] += 1
             # An error that checks caused has been counted with them.
             if is_broken(threshold) or (
@@ -115,7 +120,7 @@ class RunTally:
 
     def credit(self, key: CheckKey) -> float:
         """The sum of `credit_of` over a check's records."""
-        passes = 0 if key.role == "penalty" else self.checks[key]["pass"] - self._numeric_passes[key]
+        passes = 0 if key.role == "penalty" else self.checks[key]["pass", "pass"] - self._numeric_passes[key]
         return passes + self._credit[key] / _SCORE_UNIT
 
     def is_numeric(self, key: CheckKey) -> bool:
@@ -136,7 +141,7 @@ class RunTally:
             ],
         }
 
-    def _all_episodes(self) -> Counter[str]:
+    def _all_episodes(self) -> _Counts:
         return sum(self.models.values(), Counter())
 
     def _model_counts(self, model: str) -> ModelCounts:
@@ -148,29 +153,35 @@ class RunTally:
             **self.mean_scores([model]),
         }
 
-    def _check_counts(self, counts: dict[CheckKey, Counter[str]]) -> list[CheckCounts]:
+    def _check_counts(self, counts: dict[CheckKey, _Counts]) -> list[CheckCounts]:
         return [self._row(key, counts[key]) for key in sorted(counts, key=_file_and_line)]
 
-    def _row(self, key: CheckKey, statuses: Counter[str]) -> CheckCounts:
-        graded = statuses.total() - statuses["skipped"]
+    def _row(self, key: CheckKey, statuses: _Counts) -> CheckCounts:
+        skipped = statuses["skipped", "skipped"]
+        graded = statuses.total() - skipped
         return {
             "at": key.at,
             "rubric": key.rubric,
             "name": key.name,
             "role": key.role,
             "applied": statuses.total(),
-            "skipped": statuses["skipped"],
+            "skipped": skipped,
             **_status_counts(statuses),
             "mean_credit": self.credit(key) / graded if self.is_numeric(key) else None,
         }
 
 
-def _status_counts(statuses: Counter[str]) -> StatusCounts:
+def _status_counts(counts: _Counts) -> StatusCounts:
+    statuses, outcomes = Counter[str](), Counter[Outcome]()
+    for (status, outcome), times in counts.items():
+        statuses[status] += times
+        outcomes[outcome] += times
     return {
         "passed": statuses["pass"],
         "failed": statuses["fail"],
         "errors": statuses["error"],
         "pass_rate": statuses["pass"] / ((statuses.total() - statuses["skipped"]) or 1),
+        "outcomes": asdict(tally_outcomes(outcomes)),
     }
 
 

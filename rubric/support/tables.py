@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from rubric.support.display import one_line, width
 
 COLUMN_GAP = "  "
-_NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?%?|-?")
+_NUMBER = re.compile(r"[-+]?[\d.,–]+(e[-+]?\d+)?%?|-?")
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]], limit: int = 70) -> str:

@@ -38,7 +38,7 @@ def test_failure_modes_are_counted(tmp_path):
     summary = ladder(tmp_path, results)["m1"]
     assert [summary[key] for key in ("near_misses", "zero_scores", "step_caps", "loops", "empty")] == [
         1,
-        3,
+        2,
         1,
         1,
         1,
@@ -99,7 +99,7 @@ def test_an_unreadable_row_that_names_its_model_and_task_counts_there(tmp_path):
 
 
 def test_nothing_but_unreadable_rows(tmp_path):
-    assert "0 of 2 episodes" in report(tmp_path, [unreadable(), unreadable()]).words
+    assert "passes 0 to 2 of 2 episodes" in report(tmp_path, [unreadable(), unreadable()]).words
 
 
 def test_a_band_joins_models_that_both_overlap_a_third(tmp_path):

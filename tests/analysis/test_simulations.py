@@ -6,7 +6,13 @@ import pytest
 from rubric.analysis.comparison import compare
 from rubric.analysis.ladder import build_ladder
 from rubric.analysis.metrics import PASS_RATE
-from rubric.analysis.statistics import ALPHA, clustered_rate, paired_precision, sign_flip_test
+from rubric.analysis.statistics import (
+    ALPHA,
+    clustered_mean_interval,
+    clustered_rate,
+    paired_precision,
+    sign_flip_test,
+)
 from rubric.analysis.variants import Variant
 from tests.analysis.builders import dataset_of, result
 
@@ -86,3 +92,15 @@ def test_a_ladder_of_equal_models_seldom_separates_any_pair():
     alarms = sum(any(test.separated for test in tests) for _, tests in ladders)
     print(f"ladders with a false gap: {alarms} of 100")
     assert alarms <= 5
+
+
+@pytest.mark.parametrize(("tasks", "trials"), SHAPES)
+@pytest.mark.parametrize(("a", "b"), [(0.5, 0.7), (8, 4), (0.5, 4)])
+def test_intervals_cover_the_true_mean_score(tasks, trials, a, b):
+    """An episode's score is the share of ten checks that it passes."""
+    rng = np.random.default_rng(7)
+    runs = (rng.binomial(10 * trials, rng.beta(a, b, (500, tasks))) / 10).tolist()
+    intervals = [clustered_mean_interval((total, trials) for total in run) for run in runs]
+    covered = np.mean([low <= a / (a + b) <= high for low, high in intervals])
+    print(f"score coverage {covered:.3f}")
+    assert covered >= 0.93

@@ -1,16 +1,32 @@
 """The tables of failure rates: by bucket, by check and over a setting."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rubric.analysis.report import Report
-from rubric.analysis.taxonomy import CheckSummary, FailureCounts
+from rubric.analysis.taxonomy import BucketSummary, CheckSummary, FailureCounts
 from rubric.analysis.trends import WHOLE_EPISODES, Trend
-from rubric.reports.cells import BLANK, change_cell, group_columns, p_cell, rate_cell, text_cell
+from rubric.reports.cells import (
+    BLANK,
+    bounded_change_cell,
+    bounded_rate_cell,
+    count_cell,
+    group_columns,
+    outcome_cells,
+    outcome_column,
+    p_cell,
+    range_details,
+    range_note,
+    score_cell,
+    text_cell,
+    with_counts,
+)
 from rubric.reports.document import Column, Link, ReportCell, Table, TableRow
-from rubric.reports.formatting import group_noun, quoted
+from rubric.reports.formatting import bounds_text, group_noun, percent, quoted
 from rubric.reports.sections.ladder import ranked
+from rubric.results.outcomes import Bounds, Outcome
 
 MAX_COLUMNS = 40
+_COUNTED: tuple[Outcome, ...] = ("pass", "fail", "error", "died", "empty", "skipped")
 
 
 def compared_groups(report: Report) -> list[str]:
@@ -19,23 +35,39 @@ def compared_groups(report: Report) -> list[str]:
     return groups if 1 < len(groups) <= MAX_COLUMNS else []
 
 
-def _failure_cell(failures: FailureCounts | None, link: Link) -> ReportCell:
-    if failures is None:
-        return BLANK
-    hint = f"{failures.failed:,} of {failures.checks:,} failed"
-    hint += f", {failures.errors:,} in error" if failures.errors else ""
-    return rate_cell(
-        failures.failure_rate, link if failures.failure_rate else None, -failures.failure_rate, hint
+def _failure_cell(failures: FailureCounts, link: Link | None) -> ReportCell:
+    """Only the failures give it a colour."""
+    return bounded_rate_cell(
+        failures.bounds, link if failures.passed < failures.checks else None, -failures.failure_rate
     )
 
 
+def _failure_columns(groups: Sequence[str]) -> list[Column]:
+    """Beside the groups' columns there is room only for the counts that a failure rate leaves out."""
+    counts = [outcome_column(each, optional=each not in ("pass", "fail")) for each in _COUNTED]
+    if groups:
+        counts[:2] = [column._replace(shown=False) for column in counts[:2]]
+    return [Column("failure_rate", "all" if groups else "failure rate"), *counts, *group_columns(groups)]
+
+
 def _failure_cells(
-    overall: FailureCounts, by_model: dict[str, FailureCounts], groups: Sequence[str], link: Link
+    overall: FailureCounts, by_model: dict[str, FailureCounts], groups: Sequence[str], link: Link | None
 ) -> list[ReportCell]:
     return [
         _failure_cell(overall, link),
-        *(_failure_cell(by_model.get(group), {**link, "group": group}) for group in groups),
+        *outcome_cells(overall, _COUNTED),
+        *(
+            with_counts(_failure_cell(by_model[group], link and {**link, "group": group}), by_model[group])
+            if group in by_model
+            else BLANK
+            for group in groups
+        ),
     ]
+
+
+def _failure_note(counts: Sequence[FailureCounts]) -> str:
+    note = range_note(each.bounds for each in counts)
+    return note + " A check in an empty episode is not counted as a failure." * any(c.empty for c in counts)
 
 
 def buckets_table(report: Report) -> Table:
@@ -46,12 +78,12 @@ def buckets_table(report: Report) -> Table:
         "apart_from_pass_rate": "not tied to pass rate",
         "could_be_noise": "could be noise",
         "never_fails": "never fails",
+        "undecided": "cannot tell",
     }
     columns = [
         Column("bucket", by, "label"),
         Column("role", "role", "label"),
-        Column("failure_rate", "all" if groups else "failure rate"),
-        *group_columns(groups),
+        *_failure_columns(groups),
     ]
     several = len(ranked(report)) > 1
     if several:
@@ -66,18 +98,30 @@ def buckets_table(report: Report) -> Table:
         cells = [text_cell(bucket.bucket), text_cell(bucket.role)]
         cells += _failure_cells(bucket.overall, bucket.by_model, groups, link)
         if several:
-            cells += [
-                BLANK if bucket.spread is None else ReportCell(f"{bucket.spread * 100:.1f}", bucket.spread),
-                BLANK if bucket.spearman is None else ReportCell(f"{bucket.spearman:+.2f}", bucket.spearman),
-                text_cell(classifications.get(bucket.reading or "")),
-            ]
+            cells += [*_spread_and_rho(bucket), text_cell(classifications.get(bucket.reading or ""))]
         rows.append(TableRow(cells))
-    note = "The share of checks that did not pass."
+    note = "The share of checks that failed." + _failure_note([b.overall for b in report.taxonomy.buckets])
     if several:
-        note += f" A {by} that every {noun} fails alike measures the corpus, not the {noun}s."
+        note += f" A {by} “measures the corpus” if all {noun}s fail it about equally often."
+    if several and any(
+        bucket.overall.empty or bucket.overall.undecided for bucket in report.taxonomy.buckets
+    ):
+        note += f" {noun.capitalize()}s are compared as if each error or empty episode could go either way."
     if any(bucket.spearman is not None for bucket in report.taxonomy.buckets):
         note += " rho is Spearman's correlation with pass rate."
     return Table("buckets", f"By {by}", columns, rows, note, max_rows=20)
+
+
+def _spread_and_rho(bucket: BucketSummary) -> list[ReportCell]:
+    def cell(value: float | None, bounds: Bounds | None, text_of: Callable[[float], str]) -> ReportCell:
+        if bounds is None:
+            return BLANK
+        return ReportCell(bounds_text(bounds, text_of), value, details=range_details(bounds))
+
+    return [
+        cell(bucket.spread, bucket.spread_bounds, lambda spread: f"{spread * 100:.1f}"),
+        cell(bucket.spearman, bucket.spearman_bounds, lambda rho: f"{rho + 0:+.2f}"),
+    ]
 
 
 def checks_table(report: Report) -> Table:
@@ -88,8 +132,7 @@ def checks_table(report: Report) -> Table:
         Column("rubric", "rubric", "label", optional=True),
         Column("check", "check", "label"),
         Column("role", "role", "label"),
-        Column("failure_rate", "all" if groups else "failure rate"),
-        *group_columns(groups),
+        *_failure_columns(groups),
         Column(
             "mean_credit", "mean credit", hint="the share earned, or not charged", optional=not has_credit
         ),
@@ -99,7 +142,7 @@ def checks_table(report: Report) -> Table:
             [
                 text_cell(check.rubric if several_rubrics else None),
                 text_cell(check.name),
-                text_cell("hidden " * check.hidden + ("penalty" if check.penalty else check.role)),
+                _role_cell(check),
                 *_failure_cells(
                     check.overall, check.by_model, groups, {"check": f"{check.rubric}: {check.name}"}
                 ),
@@ -108,19 +151,58 @@ def checks_table(report: Report) -> Table:
         )
         for check in report.checks
     ]
-    note = "How often each check did not pass" + ", or a penalty was charged" * any(
-        c.penalty for c in report.checks
-    )
+    note = "How often each check failed."
+    if any(check.penalty for check in report.checks):
+        note += " A penalty passes when it is avoided, and fails when it is charged."
     if has_credit:
-        note += ". A numeric check passes only with full credit"
-    return Table("checks", "By check", columns, rows, f"{note}.", max_rows=12)
+        note += " A numeric check passes only with full credit."
+    note += _failure_note([check.overall for check in report.checks])
+    return Table("checks", "By check", columns, rows, note, max_rows=12)
+
+
+def _role_cell(check: CheckSummary) -> ReportCell:
+    return text_cell("hidden " * check.hidden + ("penalty" if check.penalty else check.role))
 
 
 def _credit_cell(check: CheckSummary) -> ReportCell:
-    if check.mean_credit is None:
+    if check.mean_credit is None or check.mean_credit_high is None:
         return BLANK
-    hint = ", ".join(f"{group} {credit:.3f}" for group, credit in check.mean_credit_by_model.items())
-    return ReportCell(f"{check.mean_credit:.3f}", check.mean_credit, hint=hint)
+    hint = ", ".join(
+        f"{group} {'at least ' * bool(check.by_model[group].undecided)}{credit:.3f}"
+        for group, credit in check.mean_credit_by_model.items()
+    )
+    return score_cell(check.mean_credit, (check.mean_credit, check.mean_credit_high))._replace(hint=hint)
+
+
+def filled_names_table(report: Report) -> Table:
+    groups = compared_groups(report)
+    names = [(check, filled) for check in report.checks for filled in check.filled_names]
+    names.sort(key=lambda item: -item[1].overall.failed)
+    several_rubrics = len({check.rubric for check in report.checks}) > 1
+    columns = [
+        Column("rubric", "rubric", "label", optional=True),
+        Column("check", "check", "label"),
+        Column("name", "filled in as", "label"),
+        Column("role", "role", "label"),
+        Column("checks", "times applied"),
+        *_failure_columns(groups),
+    ]
+    rows = [
+        TableRow(
+            [
+                text_cell(check.rubric if several_rubrics else None),
+                text_cell(check.name, {"check": f"{check.rubric}: {check.name}"}),
+                text_cell(filled.name),
+                _role_cell(check),
+                count_cell(filled.overall.checks),
+                *_failure_cells(filled.overall, filled.by_model, groups, None),
+            ]
+        )
+        for check, filled in names
+    ]
+    note = "Checks whose names come from data, most failures first. Names that never fail are left out."
+    note += _failure_note([filled.overall for _, filled in names])
+    return Table("filled_names", "By filled-in name", columns, rows, note, max_rows=10)
 
 
 def trend_table(trend: Trend) -> Table:
@@ -142,14 +224,23 @@ def trend_table(trend: Trend) -> Table:
             text_cell(bucket.bucket),
             text_cell(bucket.role),
             *(
-                rate_cell(rate, {**link, "tag": f"{trend.field}={level}"}, -rate)
-                for level, rate in zip(trend.levels, bucket.failure_rates, strict=True)
+                _level_cell(bounds, empty, {**link, "tag": f"{trend.field}={level}"})
+                for level, bounds, empty in zip(trend.levels, bucket.bounds, bucket.empty_rates, strict=True)
             ),
-            change_cell(bucket.change, good=-1),
+            bounded_change_cell(bucket.change, bucket.change_bounds, good=-1),
             p_cell(bucket.p_holm),
-            text_cell(bucket.direction),
-            BLANK if bucket.direction == "mixed" else ReportCell(following, bucket.models_following),
+            text_cell("cannot tell" if bucket.direction == "undecided" else bucket.direction),
+            BLANK
+            if bucket.direction in ("mixed", "undecided")
+            else ReportCell(following, bucket.models_following),
         ]
         rows.append(TableRow(cells))
     note = "Failure rates, on the tasks that a model ran at every level."
+    note += range_note(bounds for bucket in trend.buckets for bounds in bucket.bounds)
     return Table("trend", f"Over {quoted(trend.field)}", columns, rows, note, max_rows=20)
+
+
+def _level_cell(bounds: Bounds, empty: float, link: Link) -> ReportCell:
+    cell = bounded_rate_cell(bounds, link, -bounds[0])
+    text = cell.text + f" ({percent(empty)} empty)" * bool(empty)
+    return cell._replace(text=text, details={"high": bounds[1], "empty": empty})

@@ -4,11 +4,26 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rubric.analysis.ladder import GroupSummary
+from rubric.analysis.bounds import is_exact
+from rubric.analysis.ladder import GroupSummary, PairwiseTest
 from rubric.analysis.report import Report
-from rubric.reports.cells import BLANK, count_cell, group_column, p_cell, rate_cell, text_cell
+from rubric.reports.cells import (
+    BLANK,
+    bounded_rate_cell,
+    count_cell,
+    group_column,
+    outcome_cells,
+    outcome_column,
+    p_cell,
+    range_note,
+    score_cell,
+    text_cell,
+)
 from rubric.reports.document import Column, Link, Plot, ReportCell, Table, TableRow
-from rubric.reports.formatting import group_noun, percent_range, quoted
+from rubric.reports.formatting import group_noun, percent_range, quoted, score_bounds_text
+from rubric.results.outcomes import OUTCOME_MEANINGS, Outcome
+
+_NOT_PASSED: tuple[Outcome, ...] = ("fail", "error", "died", "empty")
 
 
 class _FailureMode(NamedTuple):
@@ -26,9 +41,8 @@ _FAILURE_MODES = [
     _FailureMode("zero_scores", "zero_score", "zero scores", "earned no weight at all"),
     _FailureMode("step_caps", "step_cap", "step caps", "stopped by the step limit"),
     _FailureMode(
-        "loops", "loop", "single-tool loops", "did not pass, and made five or more calls, all to one tool"
+        "loops", "loop", "single-tool loops", "failed, and made five or more calls, all to one tool"
     ),
-    _FailureMode("empty", "empty", "empty", "no call, reply or effect"),
 ]
 
 
@@ -46,10 +60,13 @@ def ladder_table(report: Report) -> Table:
         Column("pass_rate", "pass rate"),
         Column("ci", "95% interval", hint="clustered by task"),
         Column("plot", "", "plot"),
-        Column("bounds", "given errors", hint="were every error a fail, or a pass", optional=True),
-        Column("passed", "passed"),
-        Column("episodes", "episodes"),
-        Column("errors", "errors", optional=True),
+        Column("bounds", "given errors", shown=False),
+        outcome_column("pass", optional=False, csv_last=False),
+        Column("episodes", "out of", hint="episodes"),
+        outcome_column("fail", optional=False),
+        outcome_column("error", csv_last=False),
+        outcome_column("died"),
+        outcome_column("empty"),
         Column("mean_score", "mean score"),
         Column("mean_raw_score", "mean raw score", hint="with no episode held to 0", optional=not has_raw),
         Column("check_rate", "checks passed", hint="the share of required checks passed", optional=True),
@@ -84,44 +101,77 @@ def ladder_table(report: Report) -> Table:
             ]
             above = sum(other.pass_rate >= summary.pass_rate for other, _ in rows)
             rows.insert(above, (summary, TableRow(cells, struck_through=True)))
-    return Table("ladder", "", columns, [row for _, row in rows], _ladder_note(report), max_rows=40)
+    title = "By pass rate" if report.score_ladder else ""
+    return Table("ladder", title, columns, [row for _, row in rows], _ladder_note(report), max_rows=40)
 
 
 def _summary_cells(summary: GroupSummary, scope: Link, has_raw: bool) -> list[ReportCell]:
     link = {"group": summary.model, **scope}
-    uncertain = summary.bounds[0] != summary.bounds[1]
+    ci, is_score_exact = summary.ci_given_errors, is_exact(summary.score_bounds)
+    raw_score = f"{'' if is_score_exact else '>='}{summary.mean_raw_score:.3f}"
     return [
         text_cell(summary.model, link),
-        rate_cell(summary.pass_rate, link),
-        ReportCell(percent_range(summary.ci), summary.ci),
-        ReportCell("", link=link, plot=Plot(summary.ci[0], summary.pass_rate, summary.ci[1], summary.bounds)),
+        bounded_rate_cell(summary.bounds, link)._replace(value=summary.pass_rate, details=None),
         ReportCell(
-            percent_range(summary.bounds),
-            summary.bounds,
-            {**link, "flag": "doubt"} if summary.in_doubt else None,
-        )
-        if uncertain
-        else BLANK,
-        count_cell(summary.passed, {**link, "status": "pass"}),
+            percent_range(ci), summary.ci, details={"given_errors_low": ci[0], "given_errors_high": ci[1]}
+        ),
+        ReportCell("", link=link, plot=Plot(ci[0], summary.pass_rate, ci[1], summary.bounds)),
+        BLANK if is_exact(summary.bounds) else ReportCell(percent_range(summary.bounds), summary.bounds),
+        *outcome_cells(summary.outcomes, ["pass"], link),
         count_cell(summary.episodes, link),
-        count_cell(summary.errors, {**link, "status": "error"}),
-        ReportCell(f"{summary.mean_score:.3f}", summary.mean_score, link),
-        ReportCell(f"{summary.mean_raw_score:.3f}", summary.mean_raw_score, link) if has_raw else BLANK,
-        rate_cell(summary.check_rate, link),
+        *outcome_cells(summary.outcomes, _NOT_PASSED, link),
+        score_cell(summary.mean_score, summary.score_bounds, link),
+        ReportCell(raw_score, summary.mean_raw_score, link) if has_raw else BLANK,
+        bounded_rate_cell(summary.check_bounds, link) if summary.check_bounds else BLANK,
     ]
 
 
-def _ladder_note(report: Report) -> str:
+def _method_note(report: Report) -> str:
     note = f"Intervals are clustered by {quoted(report.cluster) if report.cluster else 'task'}."
     if len(ranked(report)) > 1:
         noun = group_noun(report.by)
-        note += f" A band ends only where every {noun} above beats every {noun} below"
-        note += ", by a paired test."
-    if any(summary.bounds[0] != summary.bounds[1] for summary in report.ladder):
-        note += (
-            " Errors count as not passed; “given errors” is the lowest and highest that the rate could be."
-        )
+        note += f" A band ends only where every {noun} above beats every {noun} below, by a paired test."
     return note
+
+
+def _ladder_note(report: Report) -> str:
+    note = _method_note(report) + range_note(b for s in report.ladder for b in (s.bounds, s.score_bounds))
+    return note + "".join(
+        f" “{each}”: {OUTCOME_MEANINGS[each]}." for each in _NOT_PASSED[1:] if report.outcomes.count(each)
+    )
+
+
+def score_ladder_table(report: Report) -> Table:
+    standings = report.score_ladder
+    summaries = {summary.model: summary for summary in report.ladder}
+    columns = [
+        Column("band", "band", hint="no line can be drawn inside a band", optional=True),
+        group_column(report.by),
+        Column("mean_score", "mean score"),
+        Column("ci", "95% interval", hint="clustered by task"),
+        Column("plot", "", "plot"),
+        Column("episodes", "episodes"),
+        *(outcome_column(each, csv_last=False) for each in _NOT_PASSED[1:]),
+        Column("beats", "beats", hint="how many others it is significantly better than", optional=True),
+    ]
+    rows = []
+    for index, standing in enumerate(standings):
+        link, summary = {"group": standing.model}, summaries[standing.model]
+        cells = [
+            ReportCell(str(standing.band), standing.band) if len(standings) > 1 else BLANK,
+            text_cell(standing.model, link),
+            score_cell(standing.mean_score, standing.bounds, link),
+            ReportCell(score_bounds_text(standing.ci), standing.ci),
+            ReportCell(
+                "", link=link, plot=Plot(standing.ci[0], standing.mean_score, standing.ci[1], standing.bounds)
+            ),
+            count_cell(summary.episodes, link),
+            *outcome_cells(summary.outcomes, _NOT_PASSED[1:], link),
+            count_cell(len(standing.beats)) if len(standings) > 2 else BLANK,
+        ]
+        rows.append(TableRow(cells, starts_band=bool(index) and standing.band != standings[index - 1].band))
+    note = _method_note(report) + range_note(standing.bounds for standing in standings)
+    return Table("score_ladder", "By score", columns, rows, note, max_rows=40)
 
 
 def reliability_table(report: Report) -> Table | None:
@@ -141,8 +191,8 @@ def reliability_table(report: Report) -> Table | None:
             [
                 text_cell(summary.model, {"group": summary.model}),
                 text_cell("–".join(map(str, sorted(set(summary.trials))))),
-                *_curve_cells(summary.model, summary.pass_hat_k, ks),
-                *_curve_cells(summary.model, summary.pass_at_k, ks[1:]),
+                *_curve_cells(summary.model, summary.pass_hat_k, summary.pass_hat_k_high, ks),
+                *_curve_cells(summary.model, summary.pass_at_k, summary.pass_at_k_high, ks[1:]),
             ]
         )
         for summary in summaries
@@ -150,12 +200,15 @@ def reliability_table(report: Report) -> Table | None:
     note = "pass^k is the chance that all of k trials of a task pass, and pass@k that at least one does."
     if any(summary.trials[0] != summary.trials[1] for summary in summaries):
         note += " k stops at the fewest trials that a task has."
+    note += range_note(summary.bounds for summary in summaries)
     return Table("reliability", "Over repeated trials", columns, rows, note, max_rows=40)
 
 
-def _curve_cells(group: str, curve: Sequence[float], ks: Sequence[int]) -> list[ReportCell]:
+def _curve_cells(
+    group: str, low: Sequence[float], high: Sequence[float], ks: Sequence[int]
+) -> list[ReportCell]:
     return [
-        ReportCell(f"{curve[k - 1]:.3f}", curve[k - 1], {"group": group}) if k <= len(curve) else BLANK
+        score_cell(low[k - 1], (low[k - 1], high[k - 1]), {"group": group}) if k <= len(low) else BLANK
         for k in ks
     ]
 
@@ -166,17 +219,21 @@ def failure_modes_table(report: Report) -> Table | None:
         return None
     columns = [
         group_column(report.by),
-        Column("not_passed", "not passed"),
+        Column("not_passed", "not passed", shown=False),
+        *(outcome_column(each, optional=each != "fail") for each in _NOT_PASSED[:-1]),
         *(Column(mode.key, mode.title, hint=mode.hint, optional=True) for mode in _FAILURE_MODES),
-        Column("unsolved", "tasks never passed"),
+        outcome_column("empty", csv_last=False),
+        Column("unsolved", "tasks never passed", hint="with no episode in doubt"),
     ]
     rows = []
     for summary in summaries:
         link = {"group": summary.model}
         cells = [
             text_cell(summary.model, link),
-            count_cell(summary.episodes - summary.passed, {**link, "status": "not_pass"}),
+            count_cell(summary.episodes - summary.passed),
+            *outcome_cells(summary.outcomes, _NOT_PASSED[:-1], link),
             *(count_cell(getattr(summary, mode.key), {**link, "flag": mode.flag}) for mode in _FAILURE_MODES),
+            *outcome_cells(summary.outcomes, ["empty"], link),
             count_cell(report.tasks.unsolved_by_model[summary.model], {**link, "solved": "never"}),
         ]
         rows.append(TableRow(cells))
@@ -189,6 +246,7 @@ def head_to_head_table(report: Report) -> Table:
         group_column(report.by),
         Column("against", "against", "label"),
         *(Column(key, key) for key in ("wins", "losses", "ties")),
+        Column("undecided", "in doubt", hint="tasks that errors leave open", optional=True, csv_last=True),
         Column("by_score", "by mean score", hint="wins, losses and ties"),
         Column(
             "p_holm", "p", hint="paired by task, adjusted over all pairs, under the worst reading of errors"
@@ -209,7 +267,8 @@ def head_to_head_table(report: Report) -> Table:
             count_cell(test.wins, {**pair, "duel": "wins"}),
             count_cell(test.losses, {**pair, "duel": "losses"}),
             count_cell(test.ties, {**pair, "duel": "ties"}),
-            text_cell(f"{test.score_wins}–{test.score_losses}–{test.score_ties}"),
+            count_cell(test.undecided, {**pair, "duel": "undecided"}),
+            _score_record_cell(test),
             p_cell(test.p_holm),
             text_cell("separated" if test.separated else "not separated"),
         ]
@@ -218,6 +277,12 @@ def head_to_head_table(report: Report) -> Table:
         "Tasks won, lost and tied on pass rate, neighbours on the ladder first. p is adjusted over all pairs."
     )
     return Table("head_to_head", "Head to head", columns, rows, note, max_rows=max(8, len(rank) - 1))
+
+
+def _score_record_cell(test: PairwiseTest) -> ReportCell:
+    record = f"{test.score_wins}–{test.score_losses}–{test.score_ties}"
+    text = record + f" ({test.score_undecided:,} in doubt)" * bool(test.score_undecided)
+    return ReportCell(text, record, details={"undecided": test.score_undecided})
 
 
 def retractions_table(report: Report) -> Table:

@@ -3,32 +3,39 @@
 from rubric.analysis.dataset import Dataset
 from rubric.analysis.report import Report
 from rubric.analysis.rows import ResultRow, group_by
-from rubric.analysis.slices import Slice
+from rubric.analysis.slices import Slice, SliceChange
 from rubric.analysis.tasks import PassCounts, TaskSummary
 from rubric.reports.cells import (
     BLANK,
+    bounded_change_cell,
+    bounded_rate_cell,
     change_cell,
     count_cell,
     group_column,
     group_columns,
+    range_note,
     rate_cell,
+    score_cell,
     text_cell,
+    with_counts,
 )
 from rubric.reports.document import Column, Link, ReportCell, Table, TableRow
-from rubric.reports.formatting import group_noun, percent, quoted
+from rubric.reports.formatting import group_noun, percent_bounds, quoted, score_bounds_text
 from rubric.reports.sections.failures import compared_groups
+from rubric.results.outcomes import OutcomeCounts
 
 
 def _counts_cell(counts: PassCounts | None, link: Link) -> ReportCell:
     if counts is None:
         return BLANK
-    hint = f"mean score {counts.mean_score:.2f}" + (
-        f", {counts.in_doubt} in doubt" if counts.in_doubt else ""
-    )
-    text = f"{counts.passed}/{counts.episodes}" + "?" * bool(counts.in_doubt)
-    return ReportCell(
-        text, counts.pass_rate, link, 0.15 * bool(counts.passed) + 0.85 * counts.pass_rate, hint
-    )
+    passed = f"{counts.passed}" + f"–{counts.passed + counts.in_doubt}" * bool(counts.in_doubt)
+    cell = bounded_rate_cell(counts.bounds, link, 0.15 * bool(counts.passed) + 0.85 * counts.pass_rate)
+    hint = f"mean score {score_bounds_text(counts.score_bounds, 2)}"
+    return with_counts(cell._replace(text=f"{passed}/{counts.episodes}", hint=hint), counts)
+
+
+def _pass_rate_cell(counts: OutcomeCounts, link: Link) -> ReportCell:
+    return with_counts(bounded_rate_cell(counts.pass_bounds, link), counts) if counts.total else BLANK
 
 
 def _task_row(task: TaskSummary, groups: list[str], reasons: str = "") -> TableRow:
@@ -37,7 +44,7 @@ def _task_row(task: TaskSummary, groups: list[str], reasons: str = "") -> TableR
         text_cell(task.task_id, link),
         _counts_cell(task.overall, link),
         *(_counts_cell(task.by_model.get(group), {**link, "group": group}) for group in groups),
-        ReportCell(f"{task.overall.mean_score:.2f}", task.overall.mean_score, link),
+        score_cell(task.overall.mean_score, task.overall.score_bounds, link, digits=2),
         text_cell(None if groups or reasons else task.fails_most),
         text_cell(reasons or None),
     ]
@@ -54,15 +61,14 @@ def tasks_table(report: Report, dataset: Dataset) -> Table:
         Column("fails_most", "fails most", "text", optional=True),
         Column("withdrawn", "withdrawn because", "text", optional=True),
     ]
-    rows = [(task.overall.pass_rate, _task_row(task, groups)) for task in report.tasks.table]
+    rows = [(task.overall.bounds[1], _task_row(task, groups)) for task in report.tasks.table]
     for task, retracted_rows in group_by(_retracted_by_task(dataset), lambda row: row.result.task_id).items():
         reasons = "; ".join(dict.fromkeys(dataset.retracted[row].reason for row in retracted_rows))
         summary = TaskSummary.of(task, retracted_rows)
-        rows.append((summary.overall.pass_rate, _task_row(summary, groups, reasons)))
+        rows.append((summary.overall.bounds[1], _task_row(summary, groups, reasons)))
     rows.sort(key=lambda item: item[0])
     note = "Episodes passed, hardest task first."
-    if any(task.overall.in_doubt for task in report.tasks.table):
-        note += " A question mark is where errors leave the count in doubt."
+    note += range_note(task.overall.score_bounds for task in report.tasks.table)
     return Table(
         "tasks", f"Task by {group_noun(report.by)}" if groups else "", columns, [n for _, n in rows], note, 10
     )
@@ -100,6 +106,7 @@ def gaps_table(report: Report) -> Table | None:
         ]
         rows.append(TableRow(cells))
     note = "These are the extremes of many small samples: places to read, not findings."
+    note += " Errors are read so as to shrink each gap." * bool(report.outcomes.undecided)
     return Table(
         "gaps", "Largest gaps against the field", columns, rows, note, max_rows=min(len(by_sign), 18)
     )
@@ -120,6 +127,7 @@ def slices_table(report: Report) -> Table:
     rows = [TableRow(_slice_cells(part, groups, report.cluster)) for part in report.slices]
     note = f"Each {noun}'s change, in points, from its own pass rate on all tasks."
     note += f" Clusters are by {quoted(report.cluster)}." if report.cluster else ""
+    note += range_note(part.change_bounds for part in report.slices)
     return Table("slices", "", columns, rows, note, max_rows=20)
 
 
@@ -127,21 +135,24 @@ def _slice_cells(part: Slice, groups: list[str], cluster: str | None) -> list[Re
     link = {"tag": part.name}
     caveats = [f"only one {'cluster' if cluster else 'task'}"] if part.single else []
     caveats += [f"same tasks as {', '.join(part.same_tasks_as[:3])}"] if part.same_tasks_as else []
-    changes = []
-    for group in groups:
-        change = part.by_model.get(group)
-        hint = f"{percent(change.pass_rate)} here, {percent(change.baseline)} overall" if change else ""
-        changes.append(change_cell(change.change, {**link, "group": group}, hint=hint) if change else BLANK)
     return [
         text_cell(part.name, link),
         count_cell(part.tasks, link),
         count_cell(part.clusters, link) if cluster else BLANK,
-        rate_cell(part.pass_rate, link),
-        change_cell(part.mean_change, link),
-        *changes,
+        _pass_rate_cell(part.outcomes, link),
+        bounded_change_cell(part.mean_change, part.change_bounds, link),
+        *(_slice_change_cell(part.by_model.get(group), {**link, "group": group}) for group in groups),
         ReportCell(f"{part.models_below} of {len(part.by_model)}", part.models_below) if groups else BLANK,
         text_cell("; ".join(caveats) or None),
     ]
+
+
+def _slice_change_cell(change: SliceChange | None, link: Link) -> ReportCell:
+    if change is None:
+        return BLANK
+    here, overall = percent_bounds(change.outcomes.pass_bounds), percent_bounds(change.baseline_bounds)
+    cell = bounded_change_cell(change.change, change.change_bounds, link)
+    return with_counts(cell._replace(hint=f"{here} here, {overall} overall"), change.outcomes)
 
 
 def visibility_table(report: Report) -> Table:
@@ -158,12 +169,15 @@ def visibility_table(report: Report) -> Table:
         cells = [
             text_cell(visibility.model),
             count_cell(visibility.episodes, {**link, "flag": "has_hidden"}),
-            rate_cell(visibility.visible_pass_rate, {**link, "flag": "visible_pass"}),
-            rate_cell(visibility.hidden_pass_rate, {**link, "flag": "hidden_pass"}),
+            _pass_rate_cell(visibility.visible, {**link, "flag": "visible_pass"}),
+            _pass_rate_cell(visibility.hidden, {**link, "flag": "hidden_pass"}),
             count_cell(len(visibility.hidden_only), {**link, "flag": "hidden_only"}),
         ]
         rows.append(TableRow(cells))
     note = "On the tasks that have a hidden check. Diagnostic checks are left out."
+    note += range_note(
+        side.pass_bounds for v in report.visibility for side in (v.visible, v.hidden) if side.total
+    )
     return Table("visibility", "", columns, rows, note, max_rows=40)
 
 

@@ -13,6 +13,7 @@ from rubric.reports.formatting import percent
 _DIAGNOSTIC_COLUMNS = [
     ("semantic", "semantic checks", None),
     ("judged", "judged", "judged"),
+    ("judge_errors", "no verdict", None),
     ("unjudged", "failed unjudged", "unjudged"),
     ("skipped", "skipped", "skipped"),
     ("split_votes", "split votes", "split"),
@@ -53,6 +54,8 @@ def conditions_table(report: Report) -> Table:
     note = f"No {kind} check needs a judge."
     if judged is not None and semantic:
         note = f"The judge decided {percent(judged)} of {kind} checks; {percent(semantic)} are semantic."
+    if no_verdict := report.validity.judge_error_share:
+        note += f" It was asked and gave no verdict on {percent(no_verdict)}."
     if report.validity.scored_checks_decide:
         note += " Required checks decide, and so do scored ones under `pass if`."
     return Table("conditions", "Checks by condition and role", columns, rows, note)
@@ -64,7 +67,10 @@ def diagnostics_table(report: Report) -> Table | None:
         return None
     columns = [
         group_column(report.by),
-        *(Column(key, title, optional=True) for key, title, _ in _DIAGNOSTIC_COLUMNS),
+        *(
+            Column(key, title, optional=True, csv_last=key == "judge_errors")
+            for key, title, _ in _DIAGNOSTIC_COLUMNS
+        ),
     ]
     rows = [
         TableRow(
@@ -81,7 +87,9 @@ def diagnostics_table(report: Report) -> Table | None:
     note = ""
     if any(group.unjudged for group in groups):
         note = "A semantic check fails unjudged when the agent left nothing for the judge to read."
-    return Table("health", "The judge and the runs", columns, rows, note, max_rows=40)
+    if any(group.judge_errors for group in groups):
+        note += " With no verdict, the judge was asked and the check is in error."
+    return Table("health", "The judge and the runs", columns, rows, note.strip(), max_rows=40)
 
 
 def causes_table(report: Report) -> Table:
