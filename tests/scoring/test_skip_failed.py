@@ -96,7 +96,7 @@ def test_the_summary_leaves_skipped_checks_out_of_rates(run):
 def test_a_report_leaves_skipped_checks_out_of_rates(run):
     report = json.loads(cli("report", "live.jsonl", "--json", cwd=run[0]).stdout)
     counts = {check["name"]: check["overall"] for check in report["checks"]}
-    assert counts["warm"] == {"checks": 1, "failed": 0, "errors": 0, "failure_rate": 0}
+    assert [counts["warm"][key] for key in ("checks", "skipped", "errors", "bounds")] == [1, 3, 0, [0, 0]]
     assert counts["second"]["failure_rate"] == 0.5
     [group], [judge], [visibility] = report["ladder"], report["validity"]["by_model"], report["visibility"]
     assert (group["check_rate"], group["near_misses"], group["zero_scores"]) == (6 / 9, 1, 0)
