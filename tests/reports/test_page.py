@@ -88,6 +88,16 @@ def test_head_to_head_leads_to_the_tasks_won(visit, tmp_path):
 
 
 @pytest.mark.browser
+def test_a_task_in_doubt_is_neither_won_nor_unsolved(visit, tmp_path):
+    results = run_of("a", [True, True, False, False]) + run_of("b", [False, "error", "error", False])
+    report(tmp_path, results, "--html", tmp_path / "page.html")
+    page = visit(tmp_path / "page.html")
+    for link, tasks in [("duel=wins", {"t0"}), ("duel=undecided", {"t1", "t2"}), ("solved=nobody", {"t3"})]:
+        page.locator(f"a[href*='{link}']").evaluate_all(CLICK_EACH_LINK)
+        assert {name.split("/")[1] for name in listed_ids(page)} == tasks
+
+
+@pytest.mark.browser
 def test_from_a_heat_map_to_the_evidence_and_the_votes(visit, scored):
     page = visit(scored / "report.html")
     page.locator("[data-table=checks] tr", has_text="names the finding").locator(

@@ -74,14 +74,11 @@ def pack_page_data(
     """Pack every episode, and the details and transcripts that fit. Transcripts need `read_options`."""
     rows = [*dataset.rows, *dataset.unplaced, *dataset.retracted]
     texts, tags = _TextTable(), _tags(report, dataset)
-    outcome_ids: dict[tuple[CheckOutcome, str], int] = {}
+    outcome_ids: dict[CheckOutcome, int] = {}
     episodes = {
         row: PackedEpisode(
             _pack_header(row, fingerprint, texts),
-            [
-                outcome_ids.setdefault((outcome, _shown_status(outcome.status, row)), len(outcome_ids))
-                for outcome in _all_outcomes(row)
-            ],
+            [outcome_ids.setdefault(outcome, len(outcome_ids)) for outcome in _all_outcomes(row)],
             [texts.add(tag) for tag in tags.get(row, [])],
         )
         for row, fingerprint in fingerprints(rows).items()
@@ -97,7 +94,7 @@ def pack_page_data(
         episodes[row].transcript = transcript
     return PageData(
         episodes=list(episodes.values()),
-        outcomes=[_pack_outcome(*each, report.taxonomy.by == "bucket", texts) for each in outcome_ids],
+        outcomes=[_pack_outcome(each, report.taxonomy.by == "bucket", texts) for each in outcome_ids],
         retractions=[(texts.add(r.reason), texts.add(r.replaced_by)) for r in retractions],
         short_names=[
             (texts.add(name), texts.add(short))
@@ -111,12 +108,6 @@ def pack_page_data(
 
 def _all_outcomes(row: ResultRow) -> tuple[CheckOutcome, ...]:
     return row.outcomes + row.skipped
-
-
-def _shown_status(status: str, row: ResultRow) -> str:
-    if status != "fail":
-        return status
-    return "died" if "died" in row.flags else "empty" if row.result.empty else status
 
 
 def _tags(report: Report, dataset: Dataset) -> dict[ResultRow, list[str]]:
@@ -139,7 +130,7 @@ def _pack_header(row: ResultRow, fingerprint: Fingerprint, texts: _TextTable) ->
         id=texts.add(result.id),
         group=texts.add(row.group),
         task_id=texts.add(result.task_id),
-        status=texts.add(_shown_status(result.status, row)),
+        status=texts.add(row.outcome),
         source=texts.add(result.source),
         stop_reason=texts.add(result.stop_reason),
         error=texts.add(result.error),
@@ -153,15 +144,15 @@ def _pack_header(row: ResultRow, fingerprint: Fingerprint, texts: _TextTable) ->
     )
 
 
-def _pack_outcome(outcome: CheckOutcome, status: str, has_buckets: bool, texts: _TextTable) -> PackedOutcome:
+def _pack_outcome(outcome: CheckOutcome, has_buckets: bool, texts: _TextTable) -> PackedOutcome:
     check = outcome.check
     bucket = bucket_of(check, has_buckets)
     role = "hidden " * check.hidden + ("penalty" if check.penalty else check.role)
     flags = {"judged": outcome.judged, "unjudged": outcome.unjudged, "split": outcome.split}
     return PackedOutcome(
         name=texts.add(outcome.filled_name),
-        status=texts.add(status),
-        status_label=texts.add(_status_label(outcome) if status == outcome.status else status),
+        status=texts.add(outcome.outcome),
+        status_label=texts.add(_status_label(outcome)),
         role=texts.add(check.role),
         description=texts.add(f"{role} · {check.bucket}" if check.bucket else role),
         check=texts.add(f"{check.rubric}: {check.name}"),
@@ -171,9 +162,9 @@ def _pack_outcome(outcome: CheckOutcome, status: str, has_buckets: bool, texts: 
 
 
 def _status_label(outcome: CheckOutcome) -> str:
-    if outcome.status == "fail" and outcome.credit > 0:
+    if outcome.outcome == "fail" and outcome.credit > 0:
         return "partly charged" if outcome.check.penalty else "partial"
-    return _PENALTY_LABELS.get(outcome.status, outcome.status) if outcome.check.penalty else outcome.status
+    return _PENALTY_LABELS.get(outcome.outcome, outcome.outcome) if outcome.check.penalty else outcome.outcome
 
 
 def _by_priority(rows: Sequence[ResultRow]) -> list[ResultRow]:

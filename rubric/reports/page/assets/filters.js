@@ -59,21 +59,28 @@ function hasOutcome(_, query) {
   return (episode) => episode.outcomes.some(test);
 }
 
+// Each task's lowest and highest pass rate, given the episodes in doubt.
 function passRates(group) {
   const counts = new Map();
-  for (const episode of episodes) {
-    if (episode.withdrawn || (group !== null && episode.group !== group)) continue;
-    const [passed, total] = counts.get(episode.task) ?? [0, 0];
-    counts.set(episode.task, [passed + (episode.status === "pass"), total + 1]);
+  for (const { withdrawn, group: own, task, status, flags } of episodes) {
+    if (withdrawn || (group !== null && own !== group)) continue;
+    const [passed, inDoubt, total] = counts.get(task) ?? [0, 0, 0];
+    counts.set(task, [passed + (status === "pass"), inDoubt + flags.includes("doubt"), total + 1]);
   }
-  return new Map([...counts].map(([task, [passed, total]]) => [task, passed / total]));
+  return new Map([...counts].map(([task, [passed, inDoubt, total]]) => [task, [passed / total, (passed + inDoubt) / total]]));
+}
+
+function taskResult([low, high], [otherLow, otherHigh]) {
+  if (low > otherHigh) return "wins";
+  if (high < otherLow) return "losses";
+  return low === high && otherLow === otherHigh ? "ties" : "undecided";
 }
 
 function headToHead(result, query) {
   const groups = [query.get("first"), query.get("second")];
   const [first, second] = groups.map(passRates);
-  const wanted = { wins: 1, losses: -1, ties: 0 }[result];
-  return ({ group, task }) => groups.includes(group) && Math.sign(first.get(task) - second.get(task)) === wanted;
+  return ({ group, task }) =>
+    groups.includes(group) && first.has(task) && second.has(task) && taskResult(first.get(task), second.get(task)) === result;
 }
 
 const searchPattern = (query) => patternOf([query.get("search")?.trim()]);
@@ -107,7 +114,7 @@ const FILTERS = new Map([
   ["search", search],
   ["solved", (_, query) => {
     const rates = passRates(query.get("group"));
-    return (episode) => rates.get(episode.task) === 0;
+    return (episode) => rates.get(episode.task)?.[1] === 0;
   }],
 ]);
 
