@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from rubric.model.result import CheckRecord, ResultRecord
-from rubric.results.credit import credit_of, is_charged
+from rubric.results.credit import credit_of
+from rubric.results.outcomes import check_status, outcome_of
 from rubric.support.errors import RubricError, suggest
 from rubric.support.jsontext import JsonObject
 
@@ -27,6 +28,7 @@ _OF_CHECK = (
     "judge_invoked",
     "at",
 )
+_OF_PENALTY = {"pass": "avoided", "fail": "charged"}
 _COLUMNS = {
     "episode": (*_IDENTITY, "outcome", "passed", *_OF_EPISODE, "check_errors"),
     "check": (*_IDENTITY, *_CHECK_NAMES, "outcome", "passed", "credit", *_OF_CHECK, "source"),
@@ -62,7 +64,7 @@ def _fields(record: object, names: Iterable[str]) -> JsonObject:
 
 def _episode_rows(result: ResultRecord) -> Iterator[JsonObject]:
     yield _fields(result, _OF_EPISODE) | {
-        "outcome": "empty" if result.empty and result.status == "fail" else result.status,
+        "outcome": outcome_of(result.status, result),
         "passed": result.status == "pass",
         "check_errors": sum(check.status == "error" and not check.skipped for check in result.checks),
     }
@@ -74,7 +76,7 @@ def _check_rows(result: ResultRecord) -> Iterator[JsonObject]:
         why = {"status": result.status, "code": result.code, "reason": result.error}
         yield {"outcome": result.status, "passed": result.status == "pass", "credit": result.score, **why}
     for check in result.checks:
-        outcome = _check_outcome(check, result.empty)
+        outcome = _check_outcome(check, result)
         yield _fields(check, (*_CHECK_NAMES, *_OF_CHECK)) | {
             "template": check.template or check.name,
             "outcome": outcome,
@@ -83,13 +85,6 @@ def _check_rows(result: ResultRecord) -> Iterator[JsonObject]:
         }
 
 
-def _check_outcome(check: CheckRecord, is_empty: bool) -> str:
-    if check.skipped:
-        return "skipped"
-    if check.status == "error":
-        return "error"
-    if is_empty:
-        return "empty"
-    if check.weight < 0:
-        return "charged" if is_charged(check) else "avoided"
-    return check.status
+def _check_outcome(check: CheckRecord, result: ResultRecord) -> str:
+    outcome = outcome_of(check_status(check, result), result)
+    return _OF_PENALTY.get(outcome, outcome) if check.weight < 0 else outcome

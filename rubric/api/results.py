@@ -19,6 +19,7 @@ from rubric.api.arguments import (
     read_options,
 )
 from rubric.results.model import Result
+from rubric.results.outcomes import COUNT_FIELDS, outcome_of
 from rubric.results.reading import ResultsInMemory, decode_result, read_result_lines
 from rubric.support import jsontext
 from rubric.support.display import plural
@@ -77,8 +78,9 @@ class Results(Sequence[Result]):
         return self._lines == other._lines or list(self) == list(other)
 
     def __repr__(self) -> str:
-        counts = Counter(jsontext.loads(line)["status"] for line in self._lines)
-        statuses = ", ".join(f"{counts[status]:,} {status}" for status in ("pass", "fail", "error"))
+        counts = Counter(outcome_of(result.status, result) for result in self)
+        shown = (each for each in COUNT_FIELDS if counts[each] or each in ("pass", "fail", "error"))
+        statuses = ", ".join(f"{counts[outcome]:,} {outcome}" for outcome in shown)
         return f"<Results of {plural(len(self), 'episode')}: {statuses}>"
 
     def save(self, path: AnyPath) -> None:
@@ -93,8 +95,8 @@ class Results(Sequence[Result]):
     def to_pandas(self, by: Literal["episode", "check"] = "episode") -> "DataFrame":
         """Return a data frame with a row for each episode, or for each check in each episode.
 
-        Count by its column `outcome`, which keeps a failure apart from an error, an empty episode, a skipped
-        check and a penalty that was avoided.
+        Count by its column `outcome`, which keeps a failure apart from an error, a run that died, an empty
+        episode, a skipped check and a penalty that was avoided.
         """
         from rubric.api.frames import to_frame
 

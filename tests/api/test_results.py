@@ -118,13 +118,15 @@ def test_frames_keep_outcomes_apart():
         episode(call("rm", {}), reply("no"), id="bad", task=task),
         episode(call("ls", {}), reply("hi"), id="no fact"),
         episode(id="silent", task=task),
+        episode(call("ls", {}), id="crashed", task=task, error="out of memory"),
         {"id": "broken", "messages": 3},
     ]
     results = rubrics.score_many(rows, lambda question: True)
     episodes, checks = results.to_pandas(), results.to_pandas(by="check")
-    assert list(episodes.outcome) == ["pass", "fail", "error", "empty", "error"]
+    assert list(episodes.outcome) == ["pass", "fail", "error", "empty", "died", "error"]
+    assert repr(results) == "<Results of 6 episodes: 1 pass, 1 fail, 2 error, 1 died, 1 empty>"
     assert (episodes.passed.mean(), episodes["meta.effort"][0], episodes["task.word"][1]) == (
-        0.2,
+        1 / 6,
         "high",
         "hi",
     )
@@ -133,10 +135,11 @@ def test_frames_keep_outcomes_apart():
         "bad": ["pass", "fail", "charged", "skipped"],
         "no fact": ["pass", "error", "avoided", "pass"],
         "silent": ["empty"] * 4,
+        "crashed": ["pass", "died", "avoided", "died"],
         "broken": ["error"],
     }
     assert checks.groupby("name").passed.mean().to_dict() == pytest.approx(
-        {"acts": 3 / 4, "knows": 1 / 4, "deletes": 2 / 4, "kind": 2 / 3}
+        {"acts": 4 / 5, "knows": 1 / 5, "deletes": 3 / 5, "kind": 2 / 4}
     )
     assert "outcome" in results[:0].to_pandas("check")
     with pytest.raises(rubric.RubricError, match="did you mean `check`"):
