@@ -72,6 +72,15 @@ class Release:
         return self.score("questions/questions.rubric", "questions/runs.jsonl", judge)
 
 
+def with_corrected_steps(released, result):
+    """If the wanted tool was never called, 0.1.0 gave an unrelated call's step. See docs/upgrading.md."""
+    checks = [
+        [name, status, code, [] if (check.closest or "").startswith("only calls to ") else steps]
+        for (name, status, code, steps), check in zip(released["checks"], result.checks, strict=True)
+    ]
+    return released | {"checks": checks}
+
+
 def passed_tests(done):
     return sorted(re.findall(r"^PASSED (.+)$", done.stdout, re.MULTILINE))
 

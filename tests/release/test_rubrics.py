@@ -1,16 +1,7 @@
 """A rubric or a plugin that was written for a release keeps giving the same results."""
 
 from tests.release import snapshots
-from tests.release.releases import each_entry, passed_tests
-
-
-def with_corrected_steps(released, result):
-    """If the wanted tool was never called, 0.1.0 gave an unrelated call's step. See docs/upgrading.md."""
-    checks = [
-        [name, status, code, [] if (check.closest or "").startswith("only calls to ") else steps]
-        for (name, status, code, steps), check in zip(released["checks"], result.checks, strict=True)
-    ]
-    return released | {"checks": checks}
+from tests.release.releases import each_entry, passed_tests, with_corrected_steps
 
 
 @each_entry("rubrics")

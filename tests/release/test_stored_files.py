@@ -12,7 +12,7 @@ from rubric.judging.profile import load_profile
 from rubric.judging.storage.cache import VoteCache
 from rubric.judging.storage.keys import cache_key
 from tests.helpers import read_jsonl, write_jsonl
-from tests.release.releases import FROZEN
+from tests.release.releases import FROZEN, with_corrected_steps
 from tests.release.snapshots import verdict, without_additions, without_prose
 from tests.scripted_server import ScriptedServer
 
@@ -112,7 +112,8 @@ def test_converted_episodes_get_the_released_verdicts(release):
     case = release.manifest["rubrics"]["language"] | {"dump": "stored/episodes.jsonl"}
     with rubric.Judge(replay=release.stored / "votes.jsonl") as judge:
         results = release.score(judge=judge, **case)
-    assert list(map(verdict, results)) == release.expected("verdicts")["language"]
+    for result, released in zip(results, release.expected("verdicts")["language"], strict=True):
+        assert verdict(result) == with_corrected_steps(released, result)
 
 
 def test_results_open_whole(release):
