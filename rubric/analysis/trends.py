@@ -1,5 +1,6 @@
 """How failure rates change over an ordered setting, such as reasoning effort."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -133,9 +134,6 @@ def _trend(rows: Sequence[ResultRow], field: str, levels: list[str]) -> Trend:
 def _bucket_trend(
     bucket: Bucket, measure: MetricFunction, runs: dict[str, list[list[ResultRow]]]
 ) -> BucketTrend | None:
-    def is_empty(row: ResultRow) -> BoundedValue | None:
-        return BoundedValue(*[row.outcome == "empty"] * 3) if measure(row) else None
-
     by_model: dict[str, list[Bounds]] = {}
     empty: list[list[float]] = []
     ends = TaskMeans(), TaskMeans()
@@ -144,8 +142,7 @@ def _bucket_trend(
         shared = sorted(set.intersection(*(set(level.means) for level in levels)))
         if shared:
             by_model[model] = [mean_bounds(level.means[task][1:] for task in shared) for level in levels]
-            empties = (task_means(part, is_empty).means for part in parts)
-            empty.append([fmean(level[task].value for task in shared) for level in empties])
+            empty.append([_empty_rate(*each, measure, shared) for each in zip(parts, levels, strict=True)])
         for end, level in zip(ends, (levels[0], levels[-1]), strict=True):
             # All models' runs of a task share its cluster, so adding models does not inflate significance.
             end.means.update({f"{model}\n{task}": level.means[task] for task in shared})
@@ -168,6 +165,12 @@ def _bucket_trend(
         empty_rates=empty_rates,
         change_bounds=difference(bounds[-1], bounds[0]),
     )
+
+
+def _empty_rate(rows: list[ResultRow], level: TaskMeans, measure: MetricFunction, tasks: list[str]) -> float:
+    """The share of the measured episodes that are empty, as a mean over `tasks`."""
+    empty = Counter(row.result.task_id for row in rows if row.outcome == "empty" and measure(row))
+    return fmean(empty[task] / level.trials[task] for task in tasks)
 
 
 def _direction(rates: list[Bounds]) -> Direction:

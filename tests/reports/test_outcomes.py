@@ -130,6 +130,17 @@ def test_empty_episodes_do_not_make_a_model_look_better_on_a_bucket(tmp_path):
     assert "0.0% (20 empty)" in report(tmp_path, silent + run_of("b", [True] * 20), "--table", "checks").words
 
 
+def test_a_trend_rests_on_neither_errors_nor_empty_episodes(tmp_path):
+    low = run_of("m1", [False] * 10 + ["error"] * 10, meta={"effort": "low"})
+    for row in low[:9]:
+        row["empty"] = True
+    results = low + run_of("m1", [True] * 20, meta={"effort": "high"})
+    found = report_json(tmp_path, results)
+    assert "trend" not in codes(found)
+    assert found["trends"][0]["buckets"][1]["empty_rates"] == [0.45, 0]
+    assert "5.0–55.0% (45.0% empty)" in report(tmp_path, results, "--table", "trend").words
+
+
 def test_a_run_that_died_fails_no_check(tmp_path):
     checks = [check("seen"), check("unseen", "fail", hidden=True)]
     found = report_json(tmp_path, [result(status="fail", checks=checks, error="HTTP 500")])

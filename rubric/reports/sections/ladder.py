@@ -24,6 +24,7 @@ from rubric.reports.formatting import group_noun, percent_range, quoted, score_b
 from rubric.results.outcomes import OUTCOME_MEANINGS, Outcome
 
 _NOT_PASSED: tuple[Outcome, ...] = ("fail", "error", "died", "empty")
+_BEATS = Column("beats", "beats", hint="how many others it is significantly better than", optional=True)
 
 
 class _FailureMode(NamedTuple):
@@ -51,15 +52,21 @@ def ranked(report: Report) -> list[GroupSummary]:
     return [summary for summary in report.ladder if summary.band is not None]
 
 
+def _estimate_columns(report: Report, measure: Column) -> list[Column]:
+    return [
+        Column("band", "band", hint="no line can be drawn inside a band", optional=True),
+        group_column(report.by),
+        measure,
+        Column("ci", "95% interval", hint="clustered by task"),
+        Column("plot", "", "plot"),
+    ]
+
+
 def ladder_table(report: Report) -> Table:
     several = len(ranked(report)) > 1
     has_raw = any(summary.mean_raw_score != summary.mean_score for summary in report.ladder)
     columns = [
-        Column("band", "band", hint="no line can be drawn inside a band", optional=True),
-        group_column(report.by),
-        Column("pass_rate", "pass rate"),
-        Column("ci", "95% interval", hint="clustered by task"),
-        Column("plot", "", "plot"),
+        *_estimate_columns(report, Column("pass_rate", "pass rate")),
         Column("bounds", "given errors", shown=False),
         outcome_column("pass", optional=False, csv_last=False),
         Column("episodes", "out of", hint="episodes"),
@@ -70,7 +77,7 @@ def ladder_table(report: Report) -> Table:
         Column("mean_score", "mean score"),
         Column("mean_raw_score", "mean raw score", hint="with no episode held to 0", optional=not has_raw),
         Column("check_rate", "checks passed", hint="the share of required checks passed", optional=True),
-        Column("beats", "beats", hint="how many others it is significantly better than", optional=True),
+        _BEATS,
         Column("withdrawn", "withdrawn because", "text", optional=True),
     ]
     wins = Counter(test.model for test in report.head_to_head if test.separated)
@@ -145,14 +152,10 @@ def score_ladder_table(report: Report) -> Table:
     standings = report.score_ladder
     summaries = {summary.model: summary for summary in report.ladder}
     columns = [
-        Column("band", "band", hint="no line can be drawn inside a band", optional=True),
-        group_column(report.by),
-        Column("mean_score", "mean score"),
-        Column("ci", "95% interval", hint="clustered by task"),
-        Column("plot", "", "plot"),
+        *_estimate_columns(report, Column("mean_score", "mean score")),
         Column("episodes", "episodes"),
         *(outcome_column(each, csv_last=False) for each in _NOT_PASSED[1:]),
-        Column("beats", "beats", hint="how many others it is significantly better than", optional=True),
+        _BEATS,
     ]
     rows = []
     for index, standing in enumerate(standings):
