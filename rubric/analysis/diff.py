@@ -21,10 +21,11 @@ from rubric.analysis.diff_checks import (
 from rubric.analysis.diff_edits import CheckDiff, EditTally, FactDiff, ThresholdDiff
 from rubric.analysis.episode_pairing import PairedBy, pair_episodes
 from rubric.analysis.loading import load_rows
-from rubric.analysis.rows import ResultRow, RowBuilder, count_flagged
+from rubric.analysis.rows import ResultRow, RowBuilder, count_episodes, count_flagged
 from rubric.analysis.setting_differences import SettingDifference, find_setting_differences
 from rubric.model.result import ResultRecord, Status
 from rubric.results.model import Result
+from rubric.results.outcomes import Outcome, OutcomeCounts
 from rubric.results.reading import ResultsSource
 from rubric.support.errors import RubricError
 
@@ -37,9 +38,7 @@ class DiffSide:
 
     label: str
     episodes: int
-    passed: int
-    failed: int
-    errors: int
+    outcomes: OutcomeCounts
     partial: int
     pass_rate: float
     mean_score: float
@@ -75,6 +74,8 @@ class ChangedEpisode:
     paired_by: PairedBy
     old_status: Status
     new_status: Status
+    old_outcome: Outcome
+    new_outcome: Outcome
     old_score: float
     new_score: float
     checks: list[MovedCheck]
@@ -88,6 +89,7 @@ class UnpairedEpisode:
     model: str
     trial: int
     status: Status
+    outcome: Outcome
 
 
 @dataclass(frozen=True)
@@ -201,15 +203,13 @@ def _diff(before: _Results, after: _Results) -> Diff:
 
 def _side(label: str, rows: Sequence[ResultRow]) -> DiffSide:
     results = [row.result for row in rows]
-    statuses = Counter(result.status for result in results)
+    outcomes = count_episodes(rows)
     return DiffSide(
         label=label,
         episodes=len(rows),
-        passed=statuses["pass"],
-        failed=statuses["fail"],
-        errors=statuses["error"],
+        outcomes=outcomes,
         partial=count_flagged(rows, "partial"),
-        pass_rate=statuses["pass"] / len(rows),
+        pass_rate=outcomes.passed / len(rows),
         mean_score=math.fsum(result.score for result in results) / len(rows),
         rubric_hashes=sorted({result.rubric_hash for result in results if result.rubric_hash}),
         judge_hashes=sorted({result.judge_hash for result in results if result.judge_hash}),
@@ -230,6 +230,8 @@ def _changed_episode(
         paired_by=episode.pair.paired_by,
         old_status=old.status,
         new_status=new.status,
+        old_outcome=episode.pair.old.outcome,
+        new_outcome=episode.pair.new.outcome,
         old_score=old.score,
         new_score=new.score,
         checks=[_moved_check(check, episode.causes(check)) for check in checks],
@@ -245,4 +247,4 @@ def _moved_check(check: CheckPair, causes: list[ChangeCause]) -> MovedCheck:
 
 def _unpaired_episode(row: ResultRow) -> UnpairedEpisode:
     result = row.result
-    return UnpairedEpisode(result.id, result.task_id, result.model, result.trial, result.status)
+    return UnpairedEpisode(result.id, result.task_id, result.model, result.trial, result.status, row.outcome)

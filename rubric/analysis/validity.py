@@ -46,8 +46,8 @@ class GroupDiagnostics:
     skipped: int
     judge_errors: int
     """The judge was asked, and the check is in error. These are not among `judged`."""
-    unjudged_died: int
-    """Those of `unjudged` that are in runs that died."""
+    unjudged_failed: int
+    """Those of `unjudged` that are not in empty episodes or in runs that died."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def _diagnostics(group: str, rows: list[ResultRow], outcomes: Counter[CheckOutco
         unreadable=count_flagged(rows, "unreadable"),
         skipped=sum(len(row.skipped) for row in rows),
         judge_errors=_count_records(outcomes, _judge_failed),
-        unjudged_died=_count_records(outcomes, lambda o: o.unjudged and o.outcome == "died"),
+        unjudged_failed=_count_records(outcomes, lambda o: o.unjudged and o.outcome == "fail"),
     )
 
 

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from rubric.analysis.bounds import is_exact
 from rubric.analysis.diff import Diff, UnpairedEpisode
 from rubric.analysis.diff_edits import CheckDiff
 from rubric.reports.document import ReportDocument, ReportFinding, sections
-from rubric.reports.formatting import inflect, join_with_and, name_list, percent, points, quoted
+from rubric.reports.formatting import inflect, join_with_and, name_list, percent_bounds, points, quoted
 from rubric.reports.sections import diff as tables
 from rubric.reports.sections.validity import setting_differences_table
 from rubric.support.display import plural
@@ -40,13 +41,14 @@ def diff_document(diff: Diff) -> ReportDocument:
 
 
 def _movement(diff: Diff) -> Iterator[tuple[str, str]]:
-    old, new = diff.old.pass_rate, diff.new.pass_rate
+    old, new = diff.old.outcomes.pass_bounds, diff.new.outcomes.pass_bounds
+    change = f" ({points(new[0] - old[0])} points)" if is_exact(old) and is_exact(new) else ""
     rate = (
-        f"The pass rate is {percent(old)} on both sides."
+        f"The pass rate is {percent_bounds(old)} on both sides."
         if old == new
-        else f"The pass rate went from {percent(old)} to {percent(new)} ({points(new - old)} points)."
+        else f"The pass rate went from {percent_bounds(old)} to {percent_bounds(new)}{change}."
     )
-    moves = Counter((episode.old_status, episode.new_status) for episode in diff.flipped)
+    moves = Counter((episode.old_outcome, episode.new_outcome) for episode in diff.flipped)
     counts = join_with_and([f"{count:,} from {a} to {b}" for (a, b), count in moves.most_common()])
     flips = f"{plural(len(diff.flipped), 'episode')} flipped: {counts}." if moves else "No episode flipped."
     yield "flipped", f"{rate} {flips}"

@@ -144,7 +144,7 @@ def _empty(report: Report) -> Iterator[ReportFinding]:
 
 
 def _unjudged(report: Report) -> Iterator[ReportFinding]:
-    counts = {group: group.unjudged - group.unjudged_died for group in report.validity.by_model}
+    counts = {group: group.unjudged_failed for group in report.validity.by_model}
     groups = [group for group, count in counts.items() if count and count >= 0.1 * group.semantic]
     if not groups:
         return
@@ -153,8 +153,8 @@ def _unjudged(report: Report) -> Iterator[ReportFinding]:
         f"{counts[worst]:,} of {quoted(worst.model)}'s {plural(worst.semantic, 'semantic check')} "
         "failed unjudged: the agent left nothing for the judge to read."
     )
-    if worst.unjudged_died:
-        message += f" That leaves out {worst.unjudged_died:,} in runs that died."
+    if others_unjudged := worst.unjudged - worst.unjudged_failed:
+        message += f" That leaves out {others_unjudged:,} in empty episodes or runs that died."
     if others := [group.model for group in groups if group is not worst]:
         message += f" It is also a tenth or more for {name_list(others)}."
     yield ReportFinding("unjudged", "result", message, {"group": worst.model, "flag": "unjudged"})

@@ -75,6 +75,16 @@ def test_an_edited_check_is_shown_before_and_after_with_its_flips(diff):
     assert "from 66.7% to 100.0% (+33.3 points). 1 episode flipped: 1 from fail to pass" in words
 
 
+def test_errors_dead_runs_and_empty_episodes_are_not_shown_as_failures(diff):
+    now = [{}, {"empty": True}, {"stop_reason": "error", "error": "crashed"}, {"status": "error"}]
+    old = [result(f"t{n}") for n in range(4)]
+    found = diff(old, [result(f"t{n}", "fail") | keys for n, keys in enumerate(now)], "--json").json
+    assert [each["new_outcome"] for each in found["flipped"]] == ["fail", "empty", "died", "error"]
+    counts = {"passed": 0, "failed": 1, "errors": 1, "died": 1, "empty": 1, "skipped": 0}
+    assert found["new"]["outcomes"] == counts
+    assert found["findings"][0]["message"].startswith("The pass rate went from 100.0% to 0.0–50.0%.")
+
+
 def test_nothing_changed(diff):
     found = diff(grade(GREETS), grade(GREETS), "--json").json
     assert (found["flipped"], found["checks"], codes(found)) == ([], [], ["flipped", "transcripts"])
@@ -254,7 +264,7 @@ def test_every_format_keeps_text_as_text(diff):
     assert "\x1b" not in diff(old, new).out
     assert "<b>" not in diff(old, new, "--markdown").out
     [row] = csv.DictReader(io.StringIO(diff(old, new, "--csv", "--table", "flipped").out))
-    assert (row["id"], row["new_status"], row["checks"][:2]) == ("e2", "pass", "'=")
+    assert (row["id"], row["new_outcome"], row["checks"][:2]) == ("e2", "pass", "'=")
     assert "flipped,m,e2 / e2 / 0,causes,check edited" in diff(old, new, "--csv").out
 
 

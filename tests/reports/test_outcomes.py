@@ -233,3 +233,13 @@ def test_new_csv_columns_follow_the_old_ones(tmp_path, table, columns):
     header = report(tmp_path, results, "--csv", "--table", table).out.splitlines()[0]
     assert header.startswith(columns)
     assert len(set(header.split(","))) == len(header.split(","))
+
+
+def test_an_empty_episode_is_no_finding_about_unjudged_checks(tmp_path):
+    def finding_codes(**keys):
+        unjudged = [check(status="fail", semantic=True, code="no_evidence")]
+        results = [result(f"t{n}", "fail", checks=unjudged, **keys) for n in range(3)]
+        return [finding["code"] for finding in report(tmp_path, results, "--json").json["findings"]]
+
+    assert "unjudged" in finding_codes()
+    assert "unjudged" not in finding_codes(empty=True)

@@ -7,9 +7,19 @@ from rubric.analysis.diff_causes import ChangeCause
 from rubric.analysis.diff_edits import CheckDiff, CheckVersion
 from rubric.analysis.fields import to_label
 from rubric.analysis.rows import group_by
-from rubric.reports.cells import BLANK, count_cell, rate_cell, text_cell
+from rubric.reports.cells import (
+    BLANK,
+    bounded_rate_cell,
+    count_cell,
+    outcome_cells,
+    outcome_column,
+    range_note,
+    text_cell,
+)
 from rubric.reports.document import Column, ReportCell, Table, TableRow
+from rubric.results.outcomes import Outcome
 
+_OUTCOMES: list[Outcome] = ["pass", "fail", "error", "died", "empty"]
 _CAUSE_TEXTS: dict[ChangeCause, str] = {
     "check_edited": "check edited",
     "check_added": "check added",
@@ -50,24 +60,22 @@ def sides_table(diff: Diff) -> Table:
     columns = [
         Column("side", "", "label"),
         Column("label", "results", "label"),
-        *(
-            Column(key, key.replace("_", " "))
-            for key in ("pass_rate", "mean_score", "episodes", "passed", "failed")
-        ),
-        Column("errors", "in error", optional=True),
+        *(Column(key, key.replace("_", " ")) for key in ("pass_rate", "mean_score", "episodes")),
+        *(outcome_column(each, optional=each not in ("pass", "fail"), csv_last=False) for each in _OUTCOMES),
     ]
     rows = [
         TableRow(
             [
                 *map(text_cell, (name, side.label)),
-                rate_cell(side.pass_rate),
+                bounded_rate_cell(side.outcomes.pass_bounds),
                 _score_cell(side.mean_score),
-                *map(count_cell, (side.episodes, side.passed, side.failed, side.errors)),
+                count_cell(side.episodes),
+                *outcome_cells(side.outcomes, _OUTCOMES),
             ]
         )
         for name, side in (("old", diff.old), ("new", diff.new))
     ]
-    return Table("sides", "", columns, rows)
+    return Table("sides", "", columns, rows, range_note(s.outcomes.pass_bounds for s in (diff.old, diff.new)))
 
 
 def causes_table(diff: Diff) -> Table:
@@ -185,8 +193,8 @@ def _episode_cells(episode: ChangedEpisode | UnpairedEpisode) -> list[ReportCell
 
 
 def flipped_table(diff: Diff) -> Table:
-    columns = [Column("old_status", "old", "text"), Column("new_status", "new", "text")]
-    cells = [[text_cell(e.old_status), text_cell(e.new_status)] for e in diff.flipped]
+    columns = [Column("old_outcome", "old", "text"), Column("new_outcome", "new", "text")]
+    cells = [[text_cell(e.old_outcome), text_cell(e.new_outcome)] for e in diff.flipped]
     return _changes_table("flipped", "Episodes that flipped", diff.flipped, columns, cells)
 
 
@@ -220,9 +228,9 @@ def _changes_table(
 
 
 def unpaired_table(diff: Diff) -> Table:
-    columns = [*_EPISODE_COLUMNS, Column("status", "status", "text"), Column("only_in", "only in", "text")]
+    columns = [*_EPISODE_COLUMNS, Column("outcome", "outcome", "text"), Column("only_in", "only in", "text")]
     rows = [
-        TableRow([*_episode_cells(episode), text_cell(episode.status), text_cell(side)])
+        TableRow([*_episode_cells(episode), text_cell(episode.outcome), text_cell(side)])
         for side, episodes in (("old", diff.only_old), ("new", diff.only_new))
         for episode in episodes
     ]
