@@ -15,3 +15,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 @pytest.fixture(autouse=True)
 def _private_vote_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("RUBRIC_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(autouse=True)
+def _fixed_terminal_width(monkeypatch):
+    """Tables are split to fit the terminal, so their text would depend on where the tests run."""
+    monkeypatch.setenv("COLUMNS", "140")
