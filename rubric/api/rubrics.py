@@ -21,6 +21,7 @@ from rubric.judging.session import JudgeSession
 from rubric.language import limits
 from rubric.language.loader import ReadFile, read_rubric
 from rubric.language.program import Program
+from rubric.model.result import ResultRecord
 from rubric.results.model import Result
 from rubric.results.reading import decode_result
 from rubric.results.writing import encode_result
@@ -28,7 +29,7 @@ from rubric.scoring.grading import Grader, Grading
 from rubric.scoring.job import Batch, Job
 from rubric.scoring.run import Run
 from rubric.scoring.run_summary_text import fault_lines
-from rubric.support.concurrency import run_blocking
+from rubric.support.concurrency import map_concurrently, run_blocking
 from rubric.support.display import one_line, plural
 from rubric.support.errors import RubricError
 from rubric.support.jsontext import JsonObject
@@ -58,6 +59,7 @@ class Rubric:
         self._rulebook = rulebook
         self._reading = reading or ReadOptions()
         self._grader = Grader(rulebook, skip_failed=skip_failed)
+        self._reward_grader = Grader(rulebook, skip_failed=skip_failed, explains=False)
         self._judges = JudgePool()
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -128,6 +130,17 @@ class Rubric:
             meta: The run's settings, which rubrics read as `meta.NAME`.
         """
         return briefs.brief(self._rulebook, task_id, task, meta)
+
+    def _score_unexplained(self, episodes: Iterable[JsonObject], judge: JudgeChoice) -> list[ResultRecord]:
+        """For rewards, which need only statuses, scores and errors. The episodes are judged concurrently."""
+        gradings = [self._reward_grader.start(to_episode(each, self._reading)) for each in episodes]
+        if waiting := [grading for grading in gradings if grading.waiting]:
+            with self._judges.session(judge) as session:
+                run_blocking(map_concurrently(lambda each: each.consult(session), waiting, len(waiting)))
+        results = [grading.result() for grading in gradings]
+        if isinstance(judge, Judge):
+            judge._note_results(results)
+        return results
 
     def _start(self, episode: JsonObject) -> Grading:
         return self._grader.start(to_episode(episode, self._reading))

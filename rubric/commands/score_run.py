@@ -79,8 +79,8 @@ class ScoreOptions:
         wants_results = self.out or self.junit or self.gates() or self.judging.batch_in
         return self.judging.batch_out is not None and not wants_results
 
-    def open_job(self) -> Job:
-        job = open_job(self.rubrics, self.reading, self.judging, self.only, self.skip_failed)
+    def open_job(self, writes_results: bool = True) -> Job:
+        job = open_job(self.rubrics, self.reading, self.judging, self.only, self.skip_failed, writes_results)
         for warning in job.program.mistakes:
             print_stderr(f"{warning}\n")
         self.gates().check_usage(job.grader)
@@ -94,7 +94,8 @@ class ScoreOptions:
 
 def score(options: ScoreOptions, listener: Listener | None = None, tables: bool = True) -> int:
     """Score the dumps and return the exit code. `listener` is called with each result's line."""
-    job, read_warnings = options.open_job(), ReadWarnings()
+    has_reader = any((options.out, options.junit, listener, options.judging.labels))
+    job, read_warnings = options.open_job(writes_results=has_reader), ReadWarnings()
     with ExitStack() as stack:
         engine, judge = open_engine(options, job, stack)
         writers = _open_writers(options, stack) + ([listener] if listener else [])
@@ -128,7 +129,7 @@ def coverage(options: ScoreOptions, run: Run) -> Coverage:
 
 
 def dry_run(options: ScoreOptions) -> None:
-    job, read_warnings = options.open_job(), ReadWarnings()
+    job, read_warnings = options.open_job(writes_results=False), ReadWarnings()
     with ExitStack() as stack:
         engine, judge = open_engine(options, job, stack)
         batches = stack.enter_context(

@@ -19,7 +19,7 @@ from rubric.language import syntax as ast
 from rubric.language.field_paths import ANY_NAME
 from rubric.language.reads import reach
 from rubric.language.shapes import PRE_RUN_KEYS
-from rubric.results.model import Result
+from rubric.model.result import ResultRecord
 from rubric.results.thresholds import NOTHING_TO_SCORE, UNDECIDED
 from rubric.support.display import one_line
 from rubric.support.errors import RubricError, suggest
@@ -58,7 +58,7 @@ class RewardRule:
             check.node.span.at for check in rulebook.checks if _facts_depend_on_agent(check.node, rulebook)
         }
 
-    def reward(self, result: Result) -> float | None:
+    def reward(self, result: ResultRecord) -> float | None:
         """The reward, or None to leave the episode out. What an error leaves in doubt earns nothing."""
         if errors := self.errors(result):
             if self._on_error == "raise":
@@ -66,13 +66,13 @@ class RewardRule:
                 raise RubricError(f"an episode could not be graded: {describe_errors(errors)}", hint)
             if self._on_error == "skip" and result.status != "fail" and all(map(self._is_skippable, errors)):
                 return None
-        if result.passed:
+        if result.status == "pass":
             return 1.0 if self._value == "pass" else result.score
         return result.score if self._value == "score" and result.status == "fail" else 0.0
 
-    def errors(self, result: Result) -> list[GradingError]:
+    def errors(self, result: ResultRecord) -> list[GradingError]:
         """The errors that the reward depends on."""
-        uses_score = self._value == "score" or (self._value == "gated" and result.passed)
+        uses_score = self._value == "score" or (self._value == "gated" and result.status == "pass")
         if result.status != "error" and not uses_score:
             return []
         errors = [

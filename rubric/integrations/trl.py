@@ -1,6 +1,5 @@
 """A reward function in the form that TRL's GRPO and RLOO trainers call. TRL itself is not imported."""
 
-import asyncio
 import logging
 from collections.abc import Sequence
 from os import PathLike
@@ -18,8 +17,7 @@ from rubric.integrations.rewards import (
     describe_errors,
     to_json_data,
 )
-from rubric.results.model import Result
-from rubric.support.concurrency import run_blocking
+from rubric.model.result import ResultRecord
 from rubric.support.errors import RubricError
 from rubric.support.jsontext import JsonObject
 
@@ -84,7 +82,7 @@ class _RewardFunction:
                 ids = token_ids[index] if isinstance(token_ids, list) else None
                 turns = with_opening_tags(turns, tag, trainer, ids)
             episodes.append(self._episode(given, turns, _row(columns, index, len(prompts))))
-        results = run_blocking(self._score(episodes))
+        results = self._rubric._score_unexplained(episodes, self._judge)
         rewards = [self._rule.reward(result) for result in results]
         self._report(results, rewards.count(None), columns.get("log_metric"))
         return rewards
@@ -109,10 +107,7 @@ class _RewardFunction:
         task = facts.pop("task") if isinstance(facts.get("task"), dict) else {}
         return {"task_id": facts.get("task_id"), "task": facts | task, "messages": messages}
 
-    async def _score(self, episodes: list[JsonObject]) -> list[Result]:
-        return await asyncio.gather(*(self._rubric.ascore(episode, self._judge) for episode in episodes))
-
-    def _report(self, results: list[Result], skipped: int, log_metric: object) -> None:
+    def _report(self, results: list[ResultRecord], skipped: int, log_metric: object) -> None:
         errors = list(filter(None, map(self._rule.errors, results)))
         if errors:
             counts = f"{len(errors)} of {len(results)} completions"
@@ -139,7 +134,10 @@ def _messages(text_or_messages: object, role: str) -> list[JsonObject]:
         return [{"role": role, "content": text_or_messages}]
     if not isinstance(text_or_messages, list) or not all(isinstance(turn, dict) for turn in text_or_messages):
         raise RubricError("a prompt or a completion is text, or a list of messages")
-    return [turn | {"content": to_json_data(turn.get("content"))} for turn in text_or_messages]
+    return [
+        turn if type(turn.get("content")) is str else turn | {"content": to_json_data(turn.get("content"))}
+        for turn in text_or_messages
+    ]
 
 
 def _with_failure_marked(turn: JsonObject) -> JsonObject:

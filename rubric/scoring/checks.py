@@ -108,49 +108,42 @@ class CheckGrading:
             self.outcome = _rounded(outcome)
         self.questions = outcome.pending if type(outcome) is Unknown else ()
 
-    def record(self, explainer: Explainer, fixed: CheckRecord, criteria: Criteria) -> CheckRecord:
-        """The finished check's record. `fixed` is its `blank_record`."""
+    def record(
+        self, fixed: CheckRecord, criteria: Criteria, explainer: Explainer, explained: bool
+    ) -> CheckRecord:
+        """The finished check's record. `fixed` is its `blank_record`.
+
+        Unless it is to be `explained`, a pass or a failure gets no code, reason or steps.
+        """
         outcome, applied = self.outcome, self.applied
-        record = replace(fixed, name=applied.name)
-        record.weight, record.bucket, record.weight_unknown = (
-            applied.weight,
-            applied.bucket,
-            applied.weight_unknown,
+        record = replace(
+            fixed,
+            name=applied.name,
+            weight=applied.weight,
+            bucket=applied.bucket,
+            weight_unknown=applied.weight_unknown,
+            status="pass" if outcome is True else self.status,
         )
-        if outcome is True:
-            self._record_pass(record)
-        elif outcome is False:
-            self._record_failure(record, explainer)
-        elif not isinstance(outcome, Unknown):
-            self._record_number(record, explainer)
-        elif outcome is _SKIPPED:
-            record.code, record.reason, record.skipped = _SKIPPED.code, _SKIPPED.reason, True
-        elif outcome is _DEFERRED:
-            record.code, record.reason = _DEFERRED.code, _DEFERRED.reason
-        else:
-            self._record_failure(record, explainer)
         if self.answers:
             record.judge_invoked, record.criteria = True, criteria[applied.check]
             record.judgements = [judgement.record for judgement in self.answers.values()]
         if applied.weight < 0:
             record.charged = outcome is not False and self.value > 0
+        if type(outcome) is not bool and type(outcome) is not Unknown:
+            record.value = self.value
+            if type(outcome) is NumberRange and record.status == "error":
+                record.value_range = [_rounded(outcome.low), _rounded(outcome.high)]
+        if outcome is _SKIPPED or outcome is _DEFERRED:
+            record.code, record.reason, record.skipped = outcome.code, outcome.reason, outcome is _SKIPPED
+        elif record.status == "pass":
+            if explained:
+                self._explain_pass(record)
+        elif explained or record.status == "error":
+            self._explain_failure(record, explainer)
         return record
 
-    def _record_number(self, record: CheckRecord, explainer: Explainer) -> None:
-        record.value = self.value
-        if self.status == "pass":
-            self._record_pass(record)
-            return
-        self._record_failure(record, explainer)
-        if isinstance(self.outcome, NumberRange):
-            if self.status == "error":
-                record.value_range = [_rounded(self.outcome.low), _rounded(self.outcome.high)]
-        elif len(self.answers) == 1:
-            record.reason = f"the value is {record.value:.4g}: {self._judged_reasons()}"
-
-    def _record_pass(self, record: CheckRecord) -> None:
+    def _explain_pass(self, record: CheckRecord) -> None:
         by_event = {member.event: member for member in self.witnesses if member.event is not None}
-        record.status = "pass"
         record.steps = steps = _steps(self.witnesses) if by_event else []
         record.reason = (self.answers and self._judged_reasons()) or (
             f"holds at step{'s' * (len(steps) > 1)} {', '.join(map(str, steps[:10]))}" if steps else "holds"
@@ -164,20 +157,41 @@ class CheckGrading:
         reasons = list(dict.fromkeys(each.reason for each in answers if each.verdict == answers[-1].verdict))
         return "; ".join(reasons[-_MAX_REASONS:])
 
-    def _record_failure(self, record: CheckRecord, explainer: Explainer) -> None:
+    def _explain_failure(self, record: CheckRecord, explainer: Explainer) -> None:
         outcome, frame, expression = self.outcome, self.applied.frame, self.applied.check.node.expression
         frame.answers, frame.witnesses = self.answers, []
         if outcome is _EMPTY:
             why = Explanation(_EMPTY.code, _EMPTY.reason)
         else:
             why = explainer.why_partial(expression, outcome, frame)
-        record.status = self.status
         details = [
             f"{word} {text}" for word, text in (("expected", why.expected), ("closest", why.closest)) if text
         ]
         record.code, record.reason = why.code, "; ".join([why.reason, *details])
         record.steps = _steps([*why.involved, why.nearest] if why.nearest else why.involved)
         record.expected, record.closest = why.expected, why.closest
+        if record.value is not None and not isinstance(outcome, NumberRange) and len(self.answers) == 1:
+            record.reason = f"the value is {record.value:.4g}: {self._judged_reasons()}"
+
+
+class FinishedCheck(CheckGrading):
+    """A check that another process has graded, and that is not evaluated again."""
+
+    __slots__ = ("_record",)
+
+    def __init__(self, applied: AppliedCheck, record: CheckRecord) -> None:
+        self.applied, self._record = applied, record
+        self.questions = ()
+        self.outcome = record.status == "pass"
+
+    @property
+    def status(self) -> Status:
+        return self._record.status
+
+    def record(
+        self, fixed: CheckRecord, criteria: Criteria, explainer: Explainer, explained: bool
+    ) -> CheckRecord:
+        return self._record
 
 
 def _rounded(value: float) -> float:

@@ -1,7 +1,9 @@
 """Grading one episode: its checks, then its status and score."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
+from itertools import zip_longest
+from typing import NamedTuple
 
 from rubric import __version__
 from rubric.evaluation.rulebook import AppliedThreshold, CompiledCheck, Rulebook, TooManyChecks
@@ -11,7 +13,7 @@ from rubric.model.judgement import JudgeProtocol
 from rubric.model.question import Question
 from rubric.model.result import CheckRecord, ResultRecord
 from rubric.results.hiding import hide_in_result, withhold_values
-from rubric.scoring.checks import CheckGrading, blank_record
+from rubric.scoring.checks import CheckGrading, FinishedCheck, blank_record
 from rubric.scoring.criteria import Criteria
 from rubric.scoring.verdict import EpisodeVerdict, episode_verdict, threshold_record
 from rubric.support.jsontext import Json
@@ -23,17 +25,32 @@ _MAX_FACT_LENGTH = 200
 _MAX_FACT_ITEMS = 50
 
 
+class PartlyGraded(NamedTuple):
+    """A `Grading` as it arrives from a worker. `records` has None for each check that waits for the judge."""
+
+    episode: Episode
+    records: list[CheckRecord | None]
+
+
 class Grader:
     """Grades episodes with all of a rulebook's checks, or with those in `only`.
 
     A `pass if` is applied only if `only` leaves all of its rubric's score in.
 
     With `skip_failed`, the judge is asked nothing more about an episode once it has failed a required check.
+
+    Unless it `explains`, results hold only what a summary, a gate or a reward needs: statuses, scores, and
+    the reasons of errors. Such a result must not be written, since its secrets may not have been hidden.
     """
 
     def __init__(
-        self, rulebook: Rulebook, only: Collection[CompiledCheck] | None = None, skip_failed: bool = False
+        self,
+        rulebook: Rulebook,
+        only: Collection[CompiledCheck] | None = None,
+        skip_failed: bool = False,
+        explains: bool = True,
     ) -> None:
+        self.explains = explains
         self.rulebook = rulebook
         self.skip_failed = skip_failed
         self.partial = only is not None
@@ -50,16 +67,17 @@ class Grader:
     def start(self, episode: Episode | UnreadableRow) -> "Grading":
         return Grading(self, episode)
 
-    async def grade(self, episode: Episode | UnreadableRow, judge: JudgeProtocol) -> ResultRecord:
-        grading = self.start(episode)
-        await grading.consult(judge)
-        return grading.result()
+    def resume(self, waiting: "Grading | PartlyGraded") -> "Grading":
+        """Go on with an episode that waits for the judge. Its finished checks are not evaluated again."""
+        return waiting if isinstance(waiting, Grading) else Grading(self, *waiting)
 
 
 class Grading:
     """The grading of one episode. `result` can be called once no check is `waiting` for the judge."""
 
-    def __init__(self, grader: Grader, episode: Episode | UnreadableRow) -> None:
+    def __init__(
+        self, grader: Grader, episode: Episode | UnreadableRow, finished: Sequence[CheckRecord | None] = ()
+    ) -> None:
         self._grader = grader
         self._episode = episode
         self._judge: JudgeProtocol | None = None
@@ -75,7 +93,11 @@ class Grading:
         except TooManyChecks as error:
             self._error = EpisodeVerdict("error", code="too_many_checks", message=str(error))
         else:
-            self.checks = [CheckGrading(each) for each in applied if each.check in grader.blank_records]
+            chosen = [each for each in applied if each.check in grader.blank_records]
+            self.checks = [
+                CheckGrading(each) if record is None else FinishedCheck(each, record)
+                for each, record in zip_longest(chosen, finished)
+            ]
             if applied.thresholds:
                 self.thresholds = [each for each in applied.thresholds if each.threshold in grader.thresholds]
         if grader.skip_failed:
@@ -147,17 +169,22 @@ class Grading:
             self._judge = judge
             await asyncio.gather(*map(answer_questions, waiting))
 
+    def __reduce__(self) -> tuple[type[PartlyGraded], tuple[object, ...]]:
+        """Closures cannot leave their process, so a worker sends the records that it could finish."""
+        return PartlyGraded, (self._episode, [None if c.questions else self._record(c) for c in self.checks])
+
+    def _record(self, check: CheckGrading) -> CheckRecord:
+        grader = self._grader
+        blank = grader.blank_records[check.applied.check]
+        return check.record(blank, grader.criteria, grader.rulebook.explainer, grader.explains)
+
     def result(self) -> ResultRecord:
         waiting = self.waiting
         assert not waiting
         grader, episode = self._grader, self._episode
         if isinstance(episode, UnreadableRow):
             return _unreadable_result(episode, grader)
-        explainer, blanks = grader.rulebook.explainer, grader.blank_records
-        checks = [
-            check.record(explainer, blanks[check.applied.check], grader.criteria) for check in self.checks
-        ]
-        record = episode.record
+        checks, record = list(map(self._record, self.checks)), episode.record
         thresholds = [
             threshold_record(each, self._own_records(each, checks), episode.empty) for each in self.thresholds
         ]
@@ -183,30 +210,40 @@ class Grading:
             stop_reason=record["stop_reason"],
             error=record["error"] or verdict.message,
             code=verdict.code,
-            meta=record["meta"],
-            task={name: value for name, value in record["task"].items() if _is_short(value)},
-            tool_calls=_calls_by_tool(episode),
-            episode_hash=episode_hash(episode),
             rubric_hash=grader.rulebook.fingerprint,
             judge_hash=self._judge.fingerprint if self._judge else None,
             checks=checks,
             thresholds=thresholds,
             partial=grader.partial,
         )
-        if grader.rewrites_text and (self._secrets or has_credential(episode)):
-            for check, check_record in zip(self.checks, checks, strict=True):
+        if grader.explains:
+            result.meta, result.tool_calls = record["meta"], _calls_by_tool(episode)
+            result.task = {name: value for name, value in record["task"].items() if _is_short(value)}
+            result.episode_hash = episode_hash(episode)
+        # Errors are quoted even where no result is written.
+        if grader.explains or _has_error(result):
+            self._hide_secrets(result, episode)
+        return result
+
+    def _hide_secrets(self, result: ResultRecord, episode: Episode) -> None:
+        if self._grader.rewrites_text and (self._secrets or has_credential(episode)):
+            for check, record in zip(self.checks, result.checks, strict=True):
                 if check.applied.check.rewrites_text and check.applied.fault is None and not episode.empty:
-                    withhold_values(check_record)
+                    withhold_values(record)
         if self._secrets:
             hide_in_result(result, self._secrets)
-            for check, check_record in zip(self.checks, checks, strict=True):
-                if check_record.bucket and check.applied.check.bucket is None:
-                    check_record.bucket = self._secrets.hide(check_record.bucket)
-        return result
+            for check, record in zip(self.checks, result.checks, strict=True):
+                if record.bucket and check.applied.check.bucket is None:
+                    record.bucket = self._secrets.hide(record.bucket)
 
     def _own_records(self, applied: AppliedThreshold, records: list[CheckRecord]) -> list[CheckRecord]:
         pairs = zip(self.checks, records, strict=True)
         return [record for check, record in pairs if check.applied.check.rubric is applied.threshold.rubric]
+
+
+def _has_error(result: ResultRecord) -> bool:
+    statuses = [check.status for check in result.checks] + [each.status for each in result.thresholds]
+    return result.status == "error" or "error" in statuses
 
 
 def _unreadable_result(row: UnreadableRow, grader: Grader) -> ResultRecord:

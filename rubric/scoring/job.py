@@ -13,10 +13,9 @@ from rubric.judging.options import JudgeOptions
 from rubric.judging.session import JudgeSession, open_judge
 from rubric.language.program import Program
 from rubric.model.episode import Episode, UnreadableRow
-from rubric.model.result import ResultRecord
 from rubric.results.writing import encode_result
 from rubric.scoring.dead_paths import DeadPathFinder
-from rubric.scoring.grading import Grader
+from rubric.scoring.grading import Grader, Grading, PartlyGraded
 from rubric.scoring.idle_checks import IdleCheckFinder
 from rubric.scoring.tally import RunTally
 from rubric.transcripts.dump_summary import DumpSummary
@@ -31,8 +30,8 @@ _STREAMED_BATCH_SIZE = 100
 class Batch:
     """What a worker sends back for some consecutive episodes."""
 
-    # In input order: each result as its line of JSON, or the episode itself if it needs a live judge.
-    results: list[bytes | Episode] = field(default_factory=list)
+    # In input order: each result as its line of JSON, or its grading if that needs a live judge.
+    results: list[bytes | Grading | PartlyGraded] = field(default_factory=list)
     # Of each episode, so that the main process can warn of duplicate ids.
     ids_and_sources: list[tuple[str, str]] = field(default_factory=list)
     idle_checks: IdleCheckFinder = field(default_factory=IdleCheckFinder)
@@ -41,10 +40,6 @@ class Batch:
     # The last batch of a shard has the worker's summary so far, and the shard's size in bytes.
     dump_summary: DumpSummary | None = None
     bytes_read: int = 0
-
-    def add(self, result: ResultRecord) -> None:
-        self.tally.add(result)
-        self.results.append(encode_result(result))
 
 
 @dataclass(eq=False)
@@ -57,6 +52,7 @@ class Job:
         replay: The judge's options, if its votes come from a file. Each worker opens that for itself.
         only: The globs of `--only`. One that matches no check's name selects episodes by id or task id.
         skip_failed: Whether to ask the judge nothing about an episode that has failed a required check.
+        writes_results: If false, results are only counted: nothing is explained, and each line is empty.
     """
 
     program: Program
@@ -64,9 +60,17 @@ class Job:
     replay: JudgeOptions | None = None
     only: tuple[str, ...] = ()
     skip_failed: bool = False
+    writes_results: bool = True
 
     def __reduce__(self) -> tuple[type["Job"], tuple[object, ...]]:
-        return Job, (self.program, self.reading, self.replay, self.only, self.skip_failed)
+        return Job, (
+            self.program,
+            self.reading,
+            self.replay,
+            self.only,
+            self.skip_failed,
+            self.writes_results,
+        )
 
     @cached_property
     def rulebook(self) -> Rulebook:
@@ -77,7 +81,7 @@ class Job:
         selected = [
             c for c in self.rulebook.checks if any(_matches(c.node.template, glob) for glob in self.only)
         ]
-        return Grader(self.rulebook, selected or None, self.skip_failed)
+        return Grader(self.rulebook, selected or None, self.skip_failed, self.writes_results)
 
     @cached_property
     def dead_paths(self) -> DeadPathFinder:
@@ -122,7 +126,7 @@ class Job:
         for episode in episodes:
             self._grade(episode, batch)
             is_full = len(batch.results) >= _STREAMED_BATCH_SIZE or (
-                batch.results and type(batch.results[-1]) is Episode
+                batch.results and type(batch.results[-1]) is Grading
             )
             if is_full and is_streamed:
                 yield batch
@@ -140,7 +144,7 @@ class Job:
         grading = self.grader.start(episode)
         if isinstance(episode, UnreadableRow):
             batch.ids_and_sources.append((episode.id, episode.source))
-            batch.add(grading.result())
+            batch.results.append(self.finish(grading, batch.tally))
             return
         if self.grader.partial and not grading.checks:
             return
@@ -150,9 +154,14 @@ class Job:
         if self.replay_judge:
             grading.recall(self.replay_judge)
         if grading.waiting:
-            batch.results.append(episode)
+            batch.results.append(grading)
         else:
-            batch.add(grading.result())
+            batch.results.append(self.finish(grading, batch.tally))
+
+    def finish(self, grading: Grading, tally: RunTally) -> bytes:
+        """Count an episode that waits for nothing more, and return its line."""
+        tally.add(result := grading.result())
+        return encode_result(result) if self.writes_results else b""
 
 
 def _matches(name: str, glob: str) -> bool:
@@ -165,9 +174,11 @@ def open_job(
     judging: JudgeOptions,
     only: tuple[str, ...] = (),
     skip_failed: bool = False,
+    writes_results: bool = True,
 ) -> Job:
     """Load and check the rubrics. Their mistakes are raised before any other file is opened."""
     rulebook = load_rulebook(rubrics, functions_with(reading.plugins))
-    job = Job(rulebook.program, reading, judging if judging.only_replays else None, only, skip_failed)
+    replay = judging if judging.only_replays else None
+    job = Job(rulebook.program, reading, replay, only, skip_failed, writes_results)
     job.rulebook = rulebook
     return job

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Protocol
 
 from rubric.judging.session import JudgeSession
-from rubric.model.episode import Episode
 from rubric.model.judgement import JudgeProtocol
-from rubric.results.writing import encode_result
+from rubric.scoring.grading import Grading, PartlyGraded
 from rubric.scoring.idle_checks import IdleCheckFinder
 from rubric.scoring.job import Batch, Job
 from rubric.scoring.tally import RunTally
@@ -67,8 +66,8 @@ class Run:
         estimator = judge.estimator()
         for batch in batches:
             self._merge(batch)
-            for episode in (item for item in batch.results if isinstance(item, Episode)):
-                grading = self.job.grader.start(episode)
+            for waiting in (item for item in batch.results if not isinstance(item, bytes)):
+                grading = self.job.grader.resume(waiting)
                 grading.recall(judge)
                 for question, certain in grading.open_questions():
                     estimator.add(question, certain)
@@ -107,13 +106,13 @@ class Run:
         slots = asyncio.Semaphore(2 * judge.concurrency)
         queue: deque[bytes | asyncio.Task[bytes]] = deque()
 
-        async def grade_with_judge(episode: Episode) -> bytes:
+        async def grade_with_judge(waiting: Grading | PartlyGraded) -> bytes:
             try:
-                result = await self.job.grader.grade(episode, judge)
+                grading = self.job.grader.resume(waiting)
+                await grading.consult(judge)
             finally:
                 slots.release()
-            self.tally.add(result)
-            return encode_result(result)
+            return self.job.finish(grading, self.tally)
 
         async def write_ready(max_queued: int) -> None:
             while queue and (len(queue) > max_queued or isinstance(queue[0], bytes) or queue[0].done()):
@@ -128,11 +127,11 @@ class Run:
                 self._merge(batch)
                 self._on_progress(self)
                 for item in batch.results:
-                    if isinstance(item, Episode):
+                    if isinstance(item, bytes):
+                        queue.append(item)
+                    else:
                         await slots.acquire()
-                    queue.append(
-                        item if isinstance(item, bytes) else asyncio.create_task(grade_with_judge(item))
-                    )
+                        queue.append(asyncio.create_task(grade_with_judge(item)))
                     await asyncio.sleep(0)
                     await write_ready(_MAX_QUEUED)
             await write_ready(0)

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -51,6 +52,10 @@ def pretty(value: object) -> str:
 
 def plain(value: object) -> Json:
     """A caller's Python data as the JSON data that a dump of it would hold: tuples as lists, keys as text."""
+    # Several times faster, but right only for data that is plain already: it would turn NaN into null.
+    with suppress(TypeError, ValueError, RecursionError, OverflowError):
+        if (copy := _decode(msgspec.json.encode(value))) == value:
+            return copy
     try:
         return json.loads(json.dumps(value, default=_as_json))
     except (TypeError, ValueError, RecursionError) as error:
