@@ -20,16 +20,21 @@ _CONTEXT_LENGTH = 40
 
 def has_whole_word(text: str, query: str) -> bool:
     """Whether `query` is in `text` as a whole. Both must be normalised."""
-    search, at = _pattern(query).search, 0
-    while found := search(text, at):
-        if not _is_part_of_number(text, *found.span()):
+    start = text.find(query)
+    if start < 0:
+        return False
+    before, after = _boundaries(query)
+    while start >= 0:
+        end = start + len(query)
+        if before.match(text, start) and after.match(text, end) and not _is_part_of_number(text, start, end):
             return True
-        at = found.start() + 1
+        start = text.find(query, start + 1)
     return False
 
 
 @lru_cache(maxsize=1024)
-def _pattern(query: str) -> re.Pattern[str]:
+def _boundaries(query: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """What must hold at the query's start and end. Queries share these, which are slow to compile."""
     before = after = ""
     joiners = [joiner for joiner in "-_." if joiner in query.strip("-_.") or joiner == "_"]
     if re.match(_WORD, query[0]):
@@ -44,7 +49,7 @@ def _pattern(query: str) -> re.Pattern[str]:
         before = r"(?<![1-9])(?<!\d0)"
     if query[-1].isdigit():
         after += r"(?!\.0*[1-9])(?!\.0+\.\d)(?!,\d{3}(?!\d))"
-    return re.compile(before + re.escape(query) + after)
+    return re.compile(before), re.compile(after)
 
 
 def _is_part_of_number(text: str, start: int, end: int) -> bool:
