@@ -24,7 +24,6 @@ from rubric.evaluation.closures.single_values import CreditClosure
 from rubric.evaluation.criterion_templates import marked_with_template
 from rubric.evaluation.descriptions import written
 from rubric.evaluation.frame import (
-    UNBOUND,
     Bind,
     Frame,
     MemberClosure,
@@ -43,11 +42,11 @@ from rubric.language import syntax as ast
 from rubric.language.facts import NullRules
 from rubric.language.meanings import SelectsMember
 from rubric.language.pairs import may_hold_pairs
-from rubric.language.program import Program, Variable
+from rubric.language.program import Binder, Program
 from rubric.language.reads import ReadAnalysis
 from rubric.language.shapes import Kind
 from rubric.language.signatures import Takes
-from rubric.model.episode import Episode, Event
+from rubric.model.episode import Event
 from rubric.model.unknown import NO_EVIDENCE, Unknown
 from rubric.support.cell import Cell
 
@@ -84,26 +83,15 @@ class Compiler:
         self.warnings: dict[ast.Node, str] = {}
         self._null_rules = NullRules(program, self.reads)
         self.compiled: dict[tuple[object, ast.Expression], object] = {}
-        binders = dict.fromkeys(program.binders.values())
-        self._let_slots = {let: i for i, let in enumerate(b for b in binders if type(b) is ast.Let)}
-        self._slots = {name: i for i, name in enumerate(b for b in binders if not isinstance(b, ast.Let))}
+        self._slots: dict[Binder, int] = {}
         # Compile bottom-up: top-down, an expression near the nesting limit would overflow the stack.
         for node in program.shapes:
             if not isinstance(node, ast.Literal | ast.ListOf | ast.MapOf):
                 self.raw(node)
 
-    def frame(self, episode: Episode) -> Frame:
-        """A frame for the episode, in which no variable is bound yet."""
-        lets = range(len(self._let_slots) + 1)
-        return Frame(episode, [UNBOUND] * (len(self._slots) + 1), [[] for _ in lets])
-
-    def slot(self, variable: Variable) -> int:
-        """The index in `Frame.variables`. Unused variables share the last one."""
-        return self._slots.get(variable, len(self._slots))
-
-    def let_slot(self, let: ast.Let) -> int:
-        """The index in `Frame.lets`. Unused `let`s share the last one."""
-        return self._let_slots.get(let, len(self._let_slots))
+    def slot(self, binder: Binder) -> int:
+        """The key of a variable in `Frame.variables`, or of a `let` in `Frame.lets`."""
+        return self._slots.setdefault(binder, len(self._slots))
 
     def function(self, call: ast.Call) -> Function:
         return self.functions[call.function.text]
@@ -173,7 +161,7 @@ class Compiler:
                 return value
             if isinstance(binder, ast.Substitution):
                 return self._parameter(binder.value)
-            return single_values.cached_let(self.let_slot(binder), value)
+            return single_values.cached_let(self.slot(binder), value)
         if binder is not None:
             slot = self.slot(binder)
             return lambda frame: frame.variables[slot]

@@ -1,5 +1,6 @@
 """The state that compiled expressions work on, and the types of those expressions."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import cast
 
@@ -22,12 +23,31 @@ UNBOUND = Member(Unknown("unbound_variable", "the variable has no value"))
 _NO_REASONING = Unknown(NOT_RECORDED, "the dump records no reasoning for this episode")
 
 
+class _InheritedLets(dict[int, LetCell]):
+    """The cells of a fork: its own, and otherwise those of the frame that it was forked from."""
+
+    __slots__ = ("_outer",)
+
+    def __init__(self, outer: dict[int, LetCell]) -> None:
+        self._outer = outer
+
+    def __missing__(self, slot: int) -> LetCell:
+        cell = self[slot] = self._outer[slot]
+        return cell
+
+
+def _unbound() -> Member:
+    return UNBOUND
+
+
 class Frame:
     """One episode, with the variables of one iteration of a rubric's `for` loops.
 
+    It holds only what has been used, so its size does not depend on how many other rubrics there are.
+
     Attributes:
         variables: The current member of each loop, quantifier and `where`, by `Compiler.slot`.
-        lets: The cached value of each `let`, by `Compiler.let_slot`.
+        lets: The cached value of each `let`, by `Compiler.slot`.
         witnesses: The members that made conditions true. They become the steps of a result.
         answers: What the judge has answered for the check that is being evaluated.
         progress: If set, where that check's loops keep their state between answers.
@@ -46,10 +66,10 @@ class Frame:
         "witnesses",
     )
 
-    def __init__(self, episode: Episode, variables: list[Member], lets: list[LetCell]) -> None:
+    def __init__(self, episode: Episode) -> None:
         self.episode = episode
-        self.variables = variables
-        self.lets = lets
+        self.variables: defaultdict[int, Member] = defaultdict(_unbound)
+        self.lets: dict[int, LetCell] = defaultdict(list)
         self.witnesses: list[Member] = []
         self.answers: Answers = {}
         self.progress: ClosureState | None = None
@@ -59,7 +79,9 @@ class Frame:
 
     def fork(self) -> "Frame":
         """A frame on the same episode whose variables can be bound independently."""
-        inner = Frame(self.episode, self.variables.copy(), self.lets.copy())
+        inner = Frame(self.episode)
+        inner.variables.update(self.variables)
+        inner.lets = _InheritedLets(self.lets)
         inner._streams, inner._meta = self._streams, self._meta
         return inner
 

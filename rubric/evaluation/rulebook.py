@@ -1,9 +1,7 @@
 """Compiled rubrics, and the checks that apply to an episode."""
 
-import re
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
-from fnmatch import translate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +22,7 @@ from rubric.language.program import Program
 from rubric.model.episode import Episode
 from rubric.model.unknown import Unknown
 from rubric.support.errors import RubricError
+from rubric.support.globs import GlobIndex
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,17 +106,14 @@ class Rulebook:
         self.explainer = Explainer(self.compiler)
         self.checks: list[CompiledCheck] = []
         self.thresholds: list[CompiledThreshold] = []
-        self._rubrics = [
-            (_glob_matcher(rubric.globs), self._block(rubric, rubric.body)) for rubric in program.rubrics
-        ]
+        self._rubrics = [self._block(rubric, rubric.body) for rubric in program.rubrics]
+        self._globs = GlobIndex([rubric.globs for rubric in program.rubrics])
 
     def apply(self, episode: Episode) -> Expansion:
         """The checks of every rubric that matches the episode's task, with `for` and `if` expanded."""
-        frame, applied = self.compiler.frame(episode), Expansion()
-        task_id = episode.record["task_id"]
-        for applies, expand in self._rubrics:
-            if applies(task_id):
-                expand(frame, applied)
+        frame, applied = Frame(episode), Expansion()
+        for number in self._globs.matching(episode.record["task_id"]):
+            self._rubrics[number](frame, applied)
         return applied
 
     def _block(self, rubric: ast.RubricBlock, body: list[ast.Statement]) -> _Expand:
@@ -209,7 +205,7 @@ class Rulebook:
         first = len(self.checks)
         collection, bind = self.compiler.loop(node.targets, node.over)
         body, inside = self._block(rubric, node.body), self.checks[first:]
-        lets = [self.compiler.let_slot(inner) for inner in ast.walk(node) if isinstance(inner, ast.Let)]
+        lets = [self.compiler.slot(inner) for inner in ast.walk(node) if isinstance(inner, ast.Let)]
 
         def expand(frame: Frame, applied: Expansion) -> None:
             members = collection(frame)
@@ -267,13 +263,6 @@ def _with_fault(
         )
         for check in checks
     ]
-
-
-def _glob_matcher(globs: list[str]) -> Callable[[str], object]:
-    if not globs:
-        return lambda _: True
-    pattern = re.compile("|".join(map(translate, globs)))
-    return lambda task_id: task_id in globs or pattern.match(task_id)
 
 
 def check_rubrics(

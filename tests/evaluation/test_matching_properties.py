@@ -68,7 +68,7 @@ def test_the_result_is_known_if_every_reading_of_the_calls_agrees(ordered, extra
             for _ in range(rng.randint(0, 3))
         ]
         outcomes = {brute_force(calls, expected, ordered, extra) for calls in worlds(members, expected)}
-        arguments = Frame(None, [], []), members, expected, ordered, extra
+        arguments = Frame(None), members, expected, ordered, extra
         truth = MATCHES_CALLS.evaluate(*arguments)
         assert outcomes == ({True, False} if isinstance(truth, Unknown) else {truth}), (members, expected)
         if truth is False:

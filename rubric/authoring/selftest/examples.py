@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rubric.authoring.selftest.verification import unmet_expectations
 from rubric.evaluation.briefs import blank_episode
+from rubric.evaluation.frame import Frame
 from rubric.evaluation.rulebook import Rulebook
 from rubric.language import syntax as ast
 from rubric.language.mistakes import InvalidRubric, Mistake
@@ -143,7 +144,7 @@ def dump_of(example: RubricExample) -> Path | None:
 
 def _episode_source(example: RubricExample) -> JsonObject | Path:
     rulebook = example.rulebook
-    value = rulebook.compiler.data(example.node.episode)(rulebook.compiler.frame(blank_episode("example")))
+    value = rulebook.compiler.data(example.node.episode)(Frame(blank_episode("example")))
     if isinstance(value, str):
         return (example.file.source.path or Path("rubric")).parent / value
     if not isinstance(value, dict):
