@@ -26,6 +26,7 @@ from rubric.transcripts.failures import FailureRule
 from rubric.transcripts.fields import UNREADABLE_CONTENT, as_text
 from rubric.transcripts.messages.markup import has_markup, open_think_tag
 from rubric.transcripts.messages.written_calls import has_written_calls
+from rubric.transcripts.pending_calls import PendingCalls
 from rubric.transcripts.read_warnings import ReadWarnings
 from rubric.transcripts.shell_commands import COMMAND_KEYS, is_shell_tool, shell_command
 
@@ -40,9 +41,6 @@ _ENCODED_OBJECT = re.compile(r'\s*"?\s*\{(\s|\\[nrt])*(\\*"|\})')
 _NO_RESULT = Unknown(UNREADABLE_CONTENT, "the result of a call is not in the dump")
 _NO_OUTCOME = Unknown(UNREADABLE_CONTENT, "the dump does not say whether a call failed")
 _NO_TURN = Unknown("no_turn", "the dump does not say which calls were sent together")
-
-# The fields of each call that has no result yet, by call id.
-_PendingCalls = dict[str | None, list[JsonObject]]
 
 
 class NeedsNormalisingError(Exception):
@@ -63,7 +61,7 @@ def read_conversation(
     """
     calls: list[Event] = []
     streams: Conversation = {"calls": calls, "replies": [], "user": [], "system": []}
-    pending: _PendingCalls = {}
+    pending = PendingCalls()
     answered: set[str | None] = set()
     warnings: list[str] = []
     possible: list[tuple[Event, UnreadPart]] = []
@@ -88,11 +86,7 @@ def read_conversation(
         if role == "tool":
             is_open = False
             call_id = message.get("tool_call_id")
-            if call_id is not None and len(pending.get(call_id, ())) == 1:
-                call: JsonObject | None = pending.pop(call_id)[0]
-            else:
-                call = _take_pending_call(pending, call_id, message.get("name"))
-            if call:
+            if call := pending.take(call_id, message.get("name")):
                 failed = message.get("is_error")
                 call["result"] = _NO_RESULT if text == NOT_RECORDED else text
                 if failed is None:
@@ -117,7 +111,7 @@ def read_conversation(
             if is_open and has_results is None:
                 has_results = any(each["role"] == "tool" for each in messages)
             # Where results are recorded, a response that came before the awaited one is the same response.
-            same = message.get("same_turn", is_open and (has_results or not pending))
+            same = message.get("same_turn", is_open and (has_results or not pending.by_step))
             if same is not True or agent_turn == 0:
                 turns += 1
                 agent_turn = _NO_TURN if same == NOT_RECORDED else turns
@@ -156,7 +150,7 @@ def read_conversation(
                 call = _call_fields(tool_call["function"], step, warnings)
                 if time is not None:
                     call["time"] = time
-                pending.setdefault(tool_call.get("id"), []).append(call)
+                pending.add(tool_call.get("id"), call)
                 calls.append(Event("calls", call, None, turn))
                 is_open = True
     if not (normalised or calls) and streams["replies"] and has_written_calls(messages):
@@ -214,27 +208,6 @@ def _non_object_arguments(args: Json) -> Json:
     while isinstance(args, str) and _ENCODED_OBJECT.match(args):
         args = loads(args)
     return {} if args is None else args
-
-
-def _take_pending_call(pending: _PendingCalls, call_id: str | None, name: str | None) -> JsonObject | None:
-    """Take the earliest pending call with this id or, if either side has no id, with this name."""
-    if call_id is not None and (queue := pending.get(call_id)):
-        if len(queue) == 1:
-            return pending.pop(call_id)[0]
-        return queue.pop(next((index for index, call in enumerate(queue) if call["name"] == name), 0))
-    best: tuple[int, str | None, int] | None = None
-    for key in pending if call_id is None else [None]:
-        queue = pending.get(key, [])
-        index = next((index for index, call in enumerate(queue) if not name or call["name"] == name), None)
-        if index is not None and (best is None or queue[index]["step"] < best[0]):
-            best = (queue[index]["step"], key, index)
-    if best is None:
-        return None
-    _, key, index = best
-    call = pending[key].pop(index)
-    if not pending[key]:
-        del pending[key]
-    return call
 
 
 def _missing_call_event(result: Message, step: int, warnings: list[str]) -> Event:

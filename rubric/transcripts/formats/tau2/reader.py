@@ -173,6 +173,7 @@ def _messages(source: list[JsonObject]) -> tuple[list[Message], list[JsonObject]
     """Return the agent's conversation and, separately, the calls that the user made."""
     messages: list[Message] = []
     user_calls: list[JsonObject] = []
+    answered = 0
     for message in (inner for outer in source for inner in outer.get("tool_messages") or [outer]):
         role = message["role"].lower()
         native: Message = {"role": role, "content": message.get("content")}
@@ -186,8 +187,9 @@ def _messages(source: list[JsonObject]) -> tuple[list[Message], list[JsonObject]
                 if not is_null(message.get("error")):
                     native["is_error"] = failed
                 messages.append(native)
-            elif call := next((call for call in user_calls if "result" not in call), None):
-                call.update(result=message.get("content"), ok=not failed)
+            elif answered < len(user_calls):
+                user_calls[answered].update(result=message.get("content"), ok=not failed)
+                answered += 1
         elif role == "user":
             user_calls += [
                 {"name": call["name"], "args": call["arguments"], "ok": False} for call in requests
