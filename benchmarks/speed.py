@@ -1,6 +1,6 @@
 """Time `rubric score` beside a hand-written script and two other graders.
 
-python benchmarks/speed.py [peers] [scale] [events] [startup] [--bench FOLDER] [--episodes N]
+python benchmarks/speed.py [peers stages python scale events startup] [--bench FOLDER] [--episodes N]
 
 FOLDER holds workload.py, which writes tau-bench episodes, and baselines.py, which grades them in the other
 ways. `peers` needs the `bench` extra.
@@ -8,10 +8,13 @@ ways. `peers` needs the `bench` extra.
 
 import argparse
 import filecmp
+import gc
 import json
+import math
 import sys
 import tempfile
 import time
+from collections import deque
 from pathlib import Path
 
 from measuring import ROOT, RUBRIC, measure, side_by_side
@@ -40,7 +43,7 @@ def workload(options, episodes, folder):
 
 
 def score(dump, out, *flags):
-    return [*RUBRIC, "score", TAU, dump, "--out", out, "--json", *flags]
+    return [*RUBRIC, "score", TAU, dump, *(["--out", out] if out else []), "--json", *flags]
 
 
 def peers(options, folder):
@@ -54,6 +57,7 @@ def peers(options, folder):
         "plain script": baseline("script"),
         "rubric": score(dump, folder / "default.jsonl"),
         "rubric --jobs 1": score(dump, folder / "one.jsonl", "--jobs", "1"),
+        "rubric, no --out": score(dump, None),
     }
     slow = {"pydantic-evals": baseline("pydantic-evals"), "Inspect AI": baseline("inspect")}
     runs = side_by_side(quick, ROUNDS) | side_by_side({} if options.quick else slow, 1)
@@ -71,6 +75,64 @@ def peers(options, folder):
         sys.exit("the graders disagree on the pass count")
     if not filecmp.cmp(folder / "default.jsonl", folder / "one.jsonl", shallow=False):
         sys.exit("the results depend on --jobs")
+
+
+def stages(options, folder):
+    """CPU time in one process, up to and including each stage."""
+    from rubric.judging.options import JudgeOptions
+    from rubric.scoring.job import open_job
+    from rubric.support.jsontext import loads
+    from rubric.transcripts.options import ReadOptions
+    from rubric.transcripts.read_warnings import ReadWarnings
+    from rubric.transcripts.shards import plan_shards
+
+    count = options.episodes // 8
+    dump, reading = workload(options, count, folder), ReadOptions()
+    shards = list(plan_shards([str(dump)], reading, ReadWarnings()))
+    writing, counting = (
+        open_job(TAU, reading, JudgeOptions(), writes_results=each) for each in (True, False)
+    )
+
+    def lines():
+        with dump.open("rb") as stream:
+            yield from stream
+
+    def episodes():
+        return (episode for shard in shards for episode in counting.episodes(shard, ReadWarnings()))
+
+    work = {
+        "decoding": lambda: map(loads, lines()),
+        "building episodes": episodes,
+        "evaluating": lambda: map(counting.grader.start, episodes()),
+        "counting results": lambda: (batch for shard in shards for batch in counting.batches(shard)),
+        "explaining, encoding": lambda: (batch for shard in shards for batch in writing.batches(shard)),
+    }
+    gc.set_threshold(50_000)
+    best = dict.fromkeys(work, math.inf)
+    for _ in range(ROUNDS):
+        for name, items in work.items():
+            start = time.process_time()
+            deque(items(), maxlen=0)
+            best[name] = min(best[name], time.process_time() - start)
+    for name, seconds in best.items():
+        print(f"{name:22}{seconds / count * 1e6:6.0f} µs an episode")
+
+
+def python(options, folder):
+    """Whole processes, each of which reads the dump for itself."""
+    dump = workload(options, options.episodes // 2, folder)
+    script = [sys.executable, Path(__file__).with_name("python_api.py")]
+    commands = {
+        "score --jobs 1 --out": score(dump, folder / "out.jsonl", "--jobs", "1"),
+        "score --jobs 1": score(dump, None, "--jobs", "1"),
+        **{name: [*script, name, TAU, dump] for name in ("read", "dicts", "reward")},
+    }
+    runs = side_by_side(commands, ROUNDS)
+    print(f"{'':22}{'seconds':>8}{'/ --out':>9}{'/ no --out':>11}{'MB':>7}{'passes':>8}")
+    for name, run in runs.items():
+        with_out, without = (run.seconds / runs[other].seconds for other in list(commands)[:2])
+        cells = f"{run.seconds:8.2f}{with_out:9.2f}{without:11.2f}{run.megabytes:7.0f}"
+        print(f"{name:22}{cells}{json.loads(run.stdout)['passed']:8}")
 
 
 def scale(options, folder):
@@ -112,7 +174,7 @@ def startup(_, __):
 
 
 def main():
-    parts = {part.__name__: part for part in (peers, scale, events, startup)}
+    parts = {part.__name__: part for part in (peers, stages, python, scale, events, startup)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
