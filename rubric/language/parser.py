@@ -6,10 +6,11 @@ from lark import Token, Tree, UnexpectedToken
 
 from rubric.language import limits, recovery
 from rubric.language.builder import TreeBuilder
+from rubric.language.grammar import grammar
 from rubric.language.mistakes import Mistake
 from rubric.language.source import Source, Span
 from rubric.language.syntax import Expression, File, FunctionDefinition, Import, Invalid, Let, RubricBlock
-from rubric.language.tokens import grammar, make_token, span_of, tokenize
+from rubric.language.tokens import lex, make_token, span_of, tokenize
 
 _TopLevel = list[Import | Let | FunctionDefinition | RubricBlock]
 
@@ -87,7 +88,7 @@ def _feed(
             parser.feed_token(token)
         except UnexpectedToken:
             accepted = _accepted_after(tokens[:index], start) if token != "=" else parser.accepts()
-            equals = next(grammar().lex("==")).type
+            equals = next(lex("==")).type
             if token == "=" and equals in accepted and _means_equality(tokens, index):
                 span = span_of(source, token)
                 mistakes.append(Mistake("`=` does not compare", span, "write `==`"))

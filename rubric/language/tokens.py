@@ -2,16 +2,15 @@
 
 import re
 import unicodedata
-from functools import cache
+from collections.abc import Iterator
 
-from lark import Lark, Token, UnexpectedCharacters
-from lark.utils import TextSlice
+from lark import Token, UnexpectedCharacters
 
 from rubric.language import limits
+from rubric.language.grammar import grammar
 from rubric.language.mistakes import Mistake
 from rubric.language.source import Source, Span
 from rubric.language.syntax_hints import ARITHMETIC, NO_CONDITIONAL, PATTERN_IS_TEXT
-from rubric.support.resources import GRAMMAR
 
 # The type of a token that replaces invalid text, whose error has been reported.
 INVALID_TOKEN = "INVALID"
@@ -35,20 +34,6 @@ _HINTS = {
 }
 
 
-@cache
-def grammar(keep_all_tokens: bool = False) -> Lark:
-    """The parser. With `keep_all_tokens`, its trees have exactly the tokens of the text."""
-    return Lark(
-        (GRAMMAR / "rubric.lark").read_text(encoding="utf-8"),
-        parser="lalr",
-        lexer="basic",
-        start=["file", "expr"],
-        propagate_positions=not keep_all_tokens,
-        keep_all_tokens=keep_all_tokens,
-        maybe_placeholders=not keep_all_tokens,
-    )
-
-
 def span_of(source: Source, token: Token) -> Span:
     return Span(source, token.start_pos or 0, token.end_pos or 0)
 
@@ -58,6 +43,22 @@ def make_token(kind: str, text: str, span: Span) -> Token:
     return Token(kind, text, span.start, line, column, line, column + len(text), span.end)
 
 
+def lex(text: str) -> Iterator[Token]:
+    """Uses the parser's own lexer, since `Lark.lex` builds a new one on each call."""
+    tokens: Iterator[Token] = grammar().parse_interactive(text, start="file").lexer_thread.lex(None)
+    return tokens
+
+
+def _lex_span(span: Span) -> Iterator[Token]:
+    """Lark is given only the span's text, since it would count the lines of all that comes before."""
+    source, offset, _ = span
+    for token in lex(span.text):
+        start = offset + (token.start_pos or 0)
+        yield (
+            make_token(token.type, token.value, Span(source, start, start + len(token))) if offset else token
+        )
+
+
 def tokenize(span: Span, mistakes: list[Mistake]) -> list[Token]:
     source, position, end = span
     tokens: list[Token] = []
@@ -65,11 +66,11 @@ def tokenize(span: Span, mistakes: list[Mistake]) -> list[Token]:
     invalid_line = None
     while position < end:
         try:
-            for token in grammar().lex(TextSlice(source.text, position, end)):
+            for token in _lex_span(Span(source, position, end)):
                 tokens.append(token)
             break
         except UnexpectedCharacters as error:
-            token, mistake = _recover(Span(source, error.pos_in_stream or 0, end))
+            token, mistake = _recover(Span(source, position + (error.pos_in_stream or 0), end))
         if tokens and tokens[-1] in ("f", "r") and tokens[-1].end_pos == token.start_pos:
             tokens.pop()
         # The first invalid character on a line explains the others.
@@ -98,7 +99,7 @@ def _recover(rest: Span) -> tuple[Token, Mistake]:
         if source.text.startswith(operator, start):
             span = Span(source, start, start + len(operator))
             mistake = Mistake(f"`{operator}` is not an operator", span, f"write `{word}`")
-            return make_token(next(grammar().lex(word)).type, word, span), mistake
+            return make_token(next(lex(word)).type, word, span), mistake
     number, column = source.position(start)
     line = source.line(number)
     line_start = start - column + 1

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from rubric.evaluation.rulebook import Rulebook, load_rulebook
-from rubric.language.tokens import grammar
+from rubric.language.grammar import grammar
 from rubric.scoring.grading import Grader
 from rubric.support.errors import RubricError
 from tests.grading import checked, graded

@@ -9,10 +9,11 @@ from lark import Token, UnexpectedToken
 from rubric.authoring.editor.cursor_lookup import enclosing_nodes
 from rubric.authoring.editor.documents import OpenDocument
 from rubric.language import syntax as ast
+from rubric.language.grammar import grammar
 from rubric.language.program import Program
 from rubric.language.recovery import starts_statement
 from rubric.language.source import Source, Span
-from rubric.language.tokens import INVALID_TOKEN, grammar, tokenize
+from rubric.language.tokens import INVALID_TOKEN, tokenize
 
 _PLACEHOLDER = "cursor__"
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from lark import Token, Tree
 
 from rubric.language.formatter.printer import Comment, Directive, Layout
-from rubric.language.tokens import grammar
+from rubric.language.grammar import build_grammar
 
 Node = Tree[Token] | Token
 
@@ -41,7 +41,7 @@ class ConcreteTree:
 
 
 def parse_concrete(text: str) -> ConcreteTree:
-    concrete = ConcreteTree(grammar(keep_all_tokens=True).parse(text, start="file"), {}, {})
+    concrete = ConcreteTree(build_grammar(keep_all_tokens=True).parse(text, start="file"), {}, {})
     previous: Token | None = None
     for token in [*(token for token in tokens_of(concrete.tree) if not is_movable(token)), None]:
         gap = text[previous.end_pos if previous else 0 : token.start_pos if token else None]

@@ -8,8 +8,8 @@ import subprocess
 import pytest
 from lark.lexer import PatternStr
 
+from rubric.language.grammar import grammar
 from rubric.language.shapes import BUILT_IN
-from rubric.language.tokens import grammar
 from rubric.support.resources import GRAMMAR
 
 

@@ -5,9 +5,9 @@ import pytest
 
 from rubric.language import syntax as ast
 from rubric.language.formatter.formatting import format_source
+from rubric.language.grammar import grammar
 from rubric.language.parser import parse
 from rubric.language.source import Source
-from rubric.language.tokens import grammar
 from tests.language.formatter.random_rubrics import RubricGenerator, commented, spaced
 
 pytestmark = pytest.mark.slow
