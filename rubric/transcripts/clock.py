@@ -21,13 +21,15 @@ _AMOUNT = re.compile(
 )
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)[T ]+(\d\d?)(:.*)", re.IGNORECASE)
+# What nearly every producer writes. It needs no repair, and is neither a number nor a duration.
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[-+]\d\d:\d\d)?", re.ASCII)
 
 
 class Clock:
     """The clock of one episode. Dates count from its start time or, without one, from its first message."""
 
     def __init__(self, start: object = None) -> None:
-        self._start = parse_datetime(start)
+        self._start = None if start is None else parse_datetime(start)
         self._has_counted = False
         # Set if no date can be counted from the start.
         self._doubt: Unknown | None = None
@@ -43,9 +45,10 @@ class Clock:
         """
         if is_null(value) or value == "":
             return None
-        if (elapsed := _parse_duration(value)) is not None:
+        when = _parse_iso_time(value)
+        if when is None and (elapsed := _parse_duration(value)) is not None:
             return elapsed
-        when = parse_datetime(value)
+        when = when or parse_datetime(value)
         if when is None:
             return _unreadable(value, "cannot be read; write seconds or an ISO 8601 time")
         if self._doubt is not None:
@@ -93,6 +96,13 @@ def _parse_duration(value: Json) -> float | None:
     return sum(
         float(n) * (0.001 if unit.startswith(("ms", "mil")) else _UNITS[unit[0]]) for n, unit in amounts
     )
+
+
+def _parse_iso_time(value: object) -> datetime | None:
+    try:
+        return datetime.fromisoformat(value) if type(value) is str and _ISO_TIME.fullmatch(value) else None
+    except ValueError:
+        return None
 
 
 def parse_datetime(value: object) -> datetime | None:

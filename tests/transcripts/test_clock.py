@@ -1,5 +1,8 @@
+import random
+
 import pytest
 
+from rubric.transcripts import clock
 from tests.grading import check_of, episode, reply
 from tests.transcripts.helpers import UNKNOWN, column, episode_of, plain, said
 
@@ -39,3 +42,15 @@ def test_an_effect_before_the_start_has_no_time():
 
 def test_a_moment_of_skew_is_no_doubt():
     assert times(START, "2031-05-06T11:59:58.5Z", "2031-05-06T12:00:09Z") == [-1.5, 9]
+
+
+def test_an_iso_time_is_read_as_the_general_parser_reads_it():
+    rng, read = random.Random(17), 0
+    for _ in range(2000):
+        month, day, hour, minute = (rng.randrange(limit) for limit in (14, 33, 26, 62))
+        ending = rng.choice(["", ".5", ".123456789"]) + rng.choice(["", "Z", "+02:00", "-25:00", " UTC"])
+        text = f"2025-{month:02}-{day:02}{rng.choice('T ')}{hour:02}:{minute:02}:07{ending}"
+        if when := clock._parse_iso_time(text):
+            assert (repr(when), None) == (repr(clock.parse_datetime(text)), clock._parse_duration(text))
+            read += 1
+    assert read > 500
