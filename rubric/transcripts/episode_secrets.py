@@ -1,7 +1,6 @@
 """The secrets that an episode holds, which nothing that is written about it may show."""
 
 from collections.abc import Mapping
-from functools import lru_cache
 
 from rubric.model.episode import Episode
 from rubric.support import jsontext
@@ -12,8 +11,9 @@ from rubric.support.secrets.assignments import may_hold_assignment
 from rubric.support.secrets.finding import find_secrets
 from rubric.support.secrets.hiding import Secrets
 
-# A system prompt is often a third of an episode, and the same in all of them.
-_may_hold_secret = lru_cache(maxsize=8)(may_hold_assignment)
+# A system prompt is often a third of an episode, and the same in all of them. Comparing it with
+# the last few is much faster than hashing it.
+_prompts_without_secrets: list[str] = []
 
 
 def episode_secrets(episode: Episode) -> Secrets:
@@ -25,6 +25,15 @@ def episode_secrets(episode: Episode) -> Secrets:
     return find_secrets(record).including(episode.removed_secrets)
 
 
+def _may_hold_secret(prompt: str) -> bool:
+    if prompt in _prompts_without_secrets:
+        return False
+    if may_hold_assignment(prompt):
+        return True
+    _prompts_without_secrets[:] = [prompt, *_prompts_without_secrets[:7]]
+    return False
+
+
 def has_credential(episode: Episode) -> bool:
     """Whether the episode may hold text in the shape of a well-known kind of credential."""
     return json_may_hold_credential(jsontext.dumps(replace_cells(episode.record)))
@@ -33,6 +42,8 @@ def has_credential(episode: Episode) -> bool:
 def removed_secrets(row: Mapping[str, Json], record: Mapping[str, Json]) -> frozenset[str]:
     """The secrets in those parts of a row that were changed, and perhaps redacted, to make its record."""
     changed = {
-        key: value for key, value in row.items() if record.get(key) is not value and record.get(key) != value
+        key: value
+        for key, value in row.items()
+        if value is not None and (kept := record.get(key)) is not value and kept != value
     }
     return find_secrets(changed).values if changed else frozenset()
