@@ -2,11 +2,12 @@
 
 python benchmarks/joins.py
 
-A ratio near 10 is linear. Times are CPU time, the best of three runs.
+A ratio near 10 is linear. Times are CPU time, the best of three runs, with the garbage collector paused.
 """
 
 import sys
 import time
+import timeit
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
@@ -44,13 +45,9 @@ def make_row(size, ids, order, tools, normalised):
 
 
 def seconds(row):
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        episode = episode_from_dict(row)
-        times.append(time.process_time() - start)
-    assert all(call.fields["result"] == call.fields["name"] for call in episode.conversation["calls"])
-    return min(times)
+    calls = episode_from_dict(row).conversation["calls"]
+    assert all(call.fields["result"] == call.fields["name"] for call in calls)
+    return min(timeit.repeat(lambda: episode_from_dict(row), timer=time.process_time, repeat=3, number=1))
 
 
 def report(label, ids, order, has_many_tools, normalised=False):

@@ -98,7 +98,7 @@ def _inner_rows(row: InputRow, mapping: FieldMapping) -> Iterator[InputRow] | No
     if row.problem or not isinstance(row.value, dict) or isinstance(row.value, ReaderRow):
         return None
     found = mapping.rows_in(row.value)
-    if found is None and not mapping.maps_content and not registry.detect_format(row.value):
+    if found is None and not mapping.maps_content and not registry.is_recognised(row.value):
         lists = [(key, items) for key, items in row.value.items() if _are_episodes(items)]
         found = lists[0] if len(lists) == 1 else None
     if found is None and mapping.rows:

@@ -75,7 +75,7 @@ def read_conversation(
     for message in messages:
         role, text, time = message["role"], message["content"], None
         if len(message) > 2:
-            if not (normalised or message.keys() <= _PLAIN_KEYS or _extra_keys_are_empty(message)):
+            if not (normalised or _PLAIN_KEYS.issuperset(message) or _extra_keys_are_empty(message)):
                 raise NeedsNormalisingError
             if "time" in message:
                 time = _message_time(message["time"], clock, warnings)

@@ -50,9 +50,8 @@ _ERROR_START = re.compile(
     )""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
-_ERROR_WORD = re.compile(
-    r"error|exception|fa(?:il|tal)|panic|traceback|tool|denied|^\W{0,12}(?:http|[45]\d\d )"
-)
+_ERROR_WORD = re.compile(r"error|exception|fa(?:il|tal)|panic|traceback|tool|denied")
+_HTTP_START = re.compile(r"\W{0,12}(?:http|[45]\d\d )")
 _ERROR_WORD_REACH = 160
 # Tools that run code give what it printed, and then its exception.
 _ERROR_AFTER_OUTPUT = "\nError: Traceback (most recent call last)"
@@ -83,7 +82,8 @@ class FailureRule:
             return _ERROR_MAP_START.match(text) is not None if data is None else self._in_data(data, depth)
         if self._search is not None:
             return False
-        may_start_as_one = _ERROR_WORD.search(text[:_ERROR_WORD_REACH].lower())
+        start = text[:_ERROR_WORD_REACH].lower()
+        may_start_as_one = _ERROR_WORD.search(start) or _HTTP_START.match(start)
         return bool(may_start_as_one and _ERROR_START.match(text)) or _ERROR_AFTER_OUTPUT in text
 
     def _in_data(self, data: Json, depth: int) -> bool:

@@ -33,6 +33,8 @@ def without_whitespace(*texts: str) -> str:
 
 def as_id(value: object) -> str | None:
     """Return an id as text, or None if it is blank. Data frames write the id 7 as 7.0."""
+    if value is None or type(value) is str:
+        return (value or "").strip() or None
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value) if type(value) is int else as_text(value).strip() or None

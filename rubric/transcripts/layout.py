@@ -105,37 +105,40 @@ def find_left_over(
 ) -> list[LeftOver]:
     """Return what the layout does not cover, without empty values. `harmless` collects such values."""
     found: list[LeftOver] = []
-
-    def visit(layout: Layout | None, value: Json, path: str, place: Place) -> None:
-        if layout is READ or is_empty(value):
-            return
-        if layout is HARMLESS:
-            if harmless is not None:
-                harmless.append(value)
-            return
-        value = value if layout is None else decode_if_json(value)
-        if layout is not None and isinstance(value, list):
-            for item in value:
-                visit(layout, item, f"{path}[*]", place)
-        elif isinstance(layout, Variants) and isinstance(value, dict):
-            tag = dig(value, *layout.tag)
-            visit(
-                layout.layouts.get(tag, layout.other) if type(tag) is str else layout.other,
-                value,
-                path,
-                place,
-            )
-        elif isinstance(layout, Fields) and isinstance(value, dict):
-            uses, nested = layout.uses, layout.nested
-            for key, inner in value.items():
-                if harmless is not None or key not in uses or key in nested:
-                    inner_layout = nested.get(key) or uses.get(key) or layout.rest
-                    visit(inner_layout, inner, child_path(path, key), layout.place or place)
-        else:
-            found.append(LeftOver(path, value, place))
-
-    visit(layout, value, path, place)
+    _visit(layout, value, path, place, found, harmless)
     return found
+
+
+def _visit(
+    layout: Layout | None,
+    value: Json,
+    path: str,
+    place: Place,
+    found: list[LeftOver],
+    harmless: list[Json] | None,
+) -> None:
+    while isinstance(layout, Variants) and isinstance(value, dict) and value:
+        tag = dig(value, *layout.tag)
+        layout = layout.layouts.get(tag, layout.other) if type(tag) is str else layout.other
+    if isinstance(layout, Fields) and isinstance(value, dict):
+        uses, nested, place = layout.uses, layout.nested, layout.place or place
+        for key, inner in value.items():
+            if inner is not None and (key not in uses or key in nested or harmless is not None):
+                inner_layout = nested.get(key) or uses.get(key) or layout.rest
+                _visit(inner_layout, inner, child_path(path, key), place, found, harmless)
+    elif layout is READ or is_empty(value):
+        return
+    elif layout is HARMLESS:
+        if harmless is not None:
+            harmless.append(value)
+    elif layout is not None and isinstance(value, list):
+        path = f"{path}[*]"
+        for item in value:
+            _visit(layout, item, path, place, found, harmless)
+    elif layout is not None and (decoded := decode_if_json(value)) is not value:
+        _visit(layout, decoded, path, place, found, harmless)
+    else:
+        found.append(LeftOver(path, value, place))
 
 
 def is_empty(value: Json) -> bool:

@@ -73,6 +73,11 @@ def detect_format(value: object) -> Format | None:
     return _first_to_recognise(value, FORMATS)
 
 
+def is_recognised(row: JsonObject) -> bool:
+    """Return whether `detect_format` finds a format, which takes less than telling which."""
+    return native.is_certainly_native(row) or _first_to_recognise(row, FORMATS) is not None
+
+
 def _first_to_recognise(value: JsonObject, candidates: Sequence[Format]) -> Format | None:
     for candidate in candidates:
         try:
