@@ -174,7 +174,7 @@ class _JsonScanner:
     def _row(self, array: int) -> InputRow:
         line = self._line
         try:
-            value, end = self._parse()
+            value, end = self._parse_indented() or self._parse()
         except ValueError as error:
             text, start = self._text, self._at
             self._skip_damaged_row(array)
@@ -190,6 +190,19 @@ class _JsonScanner:
             problem = f"not valid UTF-8 (byte 0x{ord(byte[0]) - 0xDC00:02x}); save the file as UTF-8"
             return InputRow(line, _leading_members(text[: byte.start()]), problem, array)
         return InputRow(line, value, None, array, text)
+
+    def _parse_indented(self) -> tuple[Json, int] | None:
+        """Give a pretty-printed object to the fast decoder. It ends on the first line that is no deeper."""
+        if self._indent is None or not self._text.startswith(("{\n", "{\r\n"), self._at):
+            return None
+        last_line = re.compile(rf"\n(?!{re.escape(self._indent)}[ \t])[ \t]*+\S").search
+        while not (found := last_line(self._text, self._at)):
+            if len(self._text) - self._at > limits.ROW_BYTES or not self._read_more():
+                return None
+        if found.end() - self._at <= limits.ROW_BYTES:
+            with suppress(ValueError):
+                return loads(self._text[self._at : found.end()]), found.end()
+        return None
 
     def _parse(self) -> tuple[Json, int]:
         too_large = ValueError(limits.too_large())

@@ -1,5 +1,6 @@
 import io
 import json
+import random
 
 import pytest
 from hypothesis import given
@@ -77,3 +78,17 @@ def test_a_last_line_break_makes_no_difference_to_a_string():
 def test_another_encoding_is_named():
     bad, good = _rows('{"id": 1, "a": "café"}\n{"id": 2}'.encode("cp1252"))
     assert (bad.value, good.value) == ({"id": 1}, {"id": 2}) and "not valid UTF-8 (byte 0xe9)" in bad.problem
+
+
+def test_both_decoders_read_pretty_printed_rows_alike(monkeypatch):
+    rng, texts = random.Random(17), []
+    for _ in range(600):
+        rows = [{**row, "more": rng.choice([2**70, float("inf"), "\ud800", {"é": {}}])} for row in ROWS]
+        indent = rng.choice([0, 2, "\t"])
+        text = "\n".join(json.dumps(each, indent=indent) for each in rng.choice([rows, [rows]])).encode()
+        text = text.replace(b"\n", rng.choice([b"\n", b"\r\n", b"\n\n"]))
+        at, damage = rng.randrange(len(text)), rng.choice([b"", b"}", b"\n}", b'"', b"\xff", b"\n"])
+        texts.append(text[:at] + damage + text[at + rng.choice([0, 0, 1, 30, 9999]) :])
+    fast = list(map(_rows, texts))
+    monkeypatch.setattr(values._JsonScanner, "_parse_indented", lambda _: None)
+    assert fast == list(map(_rows, texts))
