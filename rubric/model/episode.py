@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+import msgspec
+
 from rubric.model.message import Message
 from rubric.model.native_row import RowContent
 from rubric.model.unknown import Unknown
@@ -18,8 +20,8 @@ PRIVATE_REASONING = "agent, in private reasoning"
 IMPLIED_FIELDS = ("turn", "speaker")
 
 
-@dataclass(slots=True, eq=False)
-class Event:
+# A struct is built several times as fast as a dataclass, and a dump has millions of events.
+class Event(msgspec.Struct, eq=False):
     """One tool call, message or side effect.
 
     Attributes:

@@ -5,6 +5,8 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import Literal, NamedTuple, TypeVar
 
+from msgspec import structs
+
 from rubric.evaluation.descriptions import event_label, show
 from rubric.evaluation.redaction import non_secret_items
 from rubric.evaluation.text import as_text
@@ -46,7 +48,11 @@ _Name = TypeVar("_Name", bound=str)
 
 def apply_mutation(episode: Episode, mutation: Mutation) -> Episode:
     def replacements(event: Event) -> list[Event | None]:
-        return [event, replace(event)] if event is mutation.repeated else [mutation.changes.get(event, event)]
+        return (
+            [event, structs.replace(event)]
+            if event is mutation.repeated
+            else [mutation.changes.get(event, event)]
+        )
 
     def changed(events: list[Event]) -> list[Event]:
         return [new for event in events for new in replacements(event) if new]
@@ -76,12 +82,14 @@ def drop(events: list[Event]) -> Mutation:
 
 def fail_call(event: Event) -> Iterator[Mutation]:
     if event.stream == "calls" and event.fields.get("ok") is True:
-        failed = replace(event, fields=event.fields | {"ok": False, "result": "Error: the call failed"})
+        failed = structs.replace(
+            event, fields=event.fields | {"ok": False, "result": "Error: the call failed"}
+        )
         yield Mutation("failed_call", f"fail the call {_event_name(event)}", {event: failed})
 
 
 def move_out_of_window(event: Event, axis: Axis, late: bool) -> Mutation:
-    elsewhere = replace(event, fields=event.fields | {axis: _FAR_FUTURE if late else 0})
+    elsewhere = structs.replace(event, fields=event.fields | {axis: _FAR_FUTURE if late else 0})
     side = "after" if late else "before"
     return Mutation("out_of_window", f"move {_event_name(event)} to {side} the window", {event: elsewhere})
 
@@ -93,7 +101,7 @@ def repeat_call(event: Event) -> Mutation:
 def swap_calls(first: Event, second: Event) -> Mutation:
     def moved(event: Event, to: Event) -> Event:
         position = {key: to.fields[key] for key in NO_POSITION if key in to.fields}
-        return replace(event, fields=event.fields | position, turn=to.turn)
+        return structs.replace(event, fields=event.fields | position, turn=to.turn)
 
     description = f"swap {_event_name(first)} and {_event_name(second)}"
     return Mutation("out_of_order", description, {first: moved(second, first), second: moved(first, second)})
@@ -102,7 +110,9 @@ def swap_calls(first: Event, second: Event) -> Mutation:
 def send_together(events: list[Event]) -> Mutation:
     first, *others = events
     description = f"send {' and '.join(map(_event_name, events))} in one turn"
-    return Mutation("same_turn", description, {event: replace(event, turn=first.turn) for event in others})
+    return Mutation(
+        "same_turn", description, {event: structs.replace(event, turn=first.turn) for event in others}
+    )
 
 
 def near_misses(event: Event, expected: list[str]) -> Iterator[Mutation]:
@@ -126,7 +136,7 @@ def _with_fields(event: Event, fields: JsonObject) -> Event:
     """A call's `command` comes from its arguments, and so changes with them."""
     if event.stream == "calls" and isinstance(fields.get("command"), str):
         fields = fields | {"command": shell_command(fields["name"], fields["args"])}
-    return replace(event, fields=fields)
+    return structs.replace(event, fields=fields)
 
 
 def state_near_misses(state: Json, keys_read: frozenset[str]) -> Iterator[Mutation]:
