@@ -231,7 +231,7 @@ class Compiler:
         """The value of a check that may be a number from 0 to 1 as well as true or false."""
         if self.shapes[node].alone().kind is Kind.TRUTH:
             return self.truth(node)
-        return single_values.credit(self.operand(node), written(node))
+        return single_values.credit(self._noted_operand(node), written(node))
 
     @_memoised
     def members(self, node: ast.Expression) -> MembersClosure:
@@ -425,7 +425,7 @@ class Compiler:
         return field_of(self.raw(node.base), name, missing)
 
     def _comparison(self, node: ast.Compare) -> TruthClosure:
-        left, operator, right_shape = self.operand(node.left), node.operator, self.shapes[node.right]
+        left, operator, right_shape = self._noted_operand(node.left), node.operator, self.shapes[node.right]
         compare = watched_comparison(node, self.warnings)
         plugin_sides = self._is_untyped_plugin(node.left), self._is_untyped_plugin(node.right)
         if any(plugin_sides) and operator not in ORDER_OPERATORS:
@@ -436,8 +436,13 @@ class Compiler:
             if (constants := _constant_list(self.program.resolve(node.right))) is not None:
                 return conditions.in_constants(left, operator, constants, compare)
             if isinstance(literal := self.program.resolve(node.left), ast.Literal) and literal.value:
-                return conditions.literal_in(literal.value, operator, self.operand(node.right))
-        return conditions.compared(left, operator, self.operand(node.right), compare)
+                return conditions.literal_in(literal.value, operator, self._noted_operand(node.right))
+        return conditions.compared(left, operator, self._noted_operand(node.right), compare)
+
+    def _noted_operand(self, node: ast.Expression) -> ValueClosure:
+        """An operand that an explanation shows. If it is computed, its value is kept for that."""
+        is_computed = isinstance(node, ast.Call | ast.Sum | ast.Product)
+        return single_values.noted(self.operand(node)) if is_computed else self.operand(node)
 
 
 def _constant_list(node: ast.Expression) -> list[object] | None:

@@ -52,6 +52,8 @@ class Frame:
         answers: What the judge has answered for the check that is being evaluated.
         progress: If set, where that check's loops keep their state between answers.
         indexes: The sorted events that a `where` inside a loop searches.
+        notes: What closures found in their latest run, so that an explanation need not run them again.
+        plugin_results: The result of each call of a plugin in this episode.
     """
 
     __slots__ = (
@@ -61,6 +63,8 @@ class Frame:
         "episode",
         "indexes",
         "lets",
+        "notes",
+        "plugin_results",
         "progress",
         "variables",
         "witnesses",
@@ -74,6 +78,8 @@ class Frame:
         self.answers: Answers = {}
         self.progress: ClosureState | None = None
         self.indexes: ClosureState = {}
+        self.notes: ClosureState = {}
+        self.plugin_results: ClosureState = {}
         self._meta: object = None
         self._streams: dict[str, Members] = {}
 
@@ -82,7 +88,7 @@ class Frame:
         inner = Frame(self.episode)
         inner.variables.update(self.variables)
         inner.lets = _InheritedLets(self.lets)
-        inner._streams, inner._meta = self._streams, self._meta
+        inner._streams, inner._meta, inner.plugin_results = self._streams, self._meta, self.plugin_results
         return inner
 
     def meta(self) -> object:

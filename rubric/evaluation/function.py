@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+
+import msgspec
 
 from rubric.evaluation.frame import Frame, MembersClosure, ValueClosure
 from rubric.evaluation.values import Member, as_data
@@ -10,7 +11,7 @@ from rubric.language.signatures import Signature
 from rubric.model.unknown import Unknown
 
 
-class Explanation(NamedTuple):
+class Explanation(msgspec.Struct, frozen=True):
     """Why an expression was not true.
 
     Attributes:
@@ -30,6 +31,12 @@ class Explanation(NamedTuple):
     involved: Sequence[Member] = ()
 
 
+class Refuted(msgspec.Struct, frozen=True):
+    """What `evaluate` may return in place of False, so that the explanation can use the work that it did."""
+
+    explain: Callable[[], Explanation]
+
+
 @dataclass(frozen=True)
 class Function:
     """A function's signature and implementation.
@@ -40,7 +47,8 @@ class Function:
     Attributes:
         signature: The name, the parameters, and the meaning that static analyses may rely on.
         evaluate: Computes the result. It gets the frame before the arguments.
-        explain: Says why the result was false. It gets the frame first too, and may be slow.
+        explain: Says why the result was false. It gets the frame first too, and may be slow. It is not called
+            if a `Refuted` for these arguments is at hand.
         expects: Describes what was wanted, for when there were no events to look at.
         closeness: Scores a false call, higher if it was nearer to true, so that the explanation of an empty
             filter can name the closest member. Its arguments may be `ABSENT`.

@@ -1,7 +1,9 @@
 """Users' own conditions and functions, written in Python."""
 
 import copy
+import hashlib
 import inspect
+import pickle
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
@@ -99,9 +101,16 @@ def _signature(name: str, predicate: Callable[..., object], shape: Shape) -> Sig
 def _wrap(
     name: str, predicate: Callable[..., object], convert: Callable[[object], object]
 ) -> Callable[..., object]:
-    def evaluate(_: Frame, /, *arguments: object, **options: object) -> object:
+    def evaluate(frame: Frame, /, *arguments: object, **options: object) -> object:
         if (unknown := nested_unknown([*arguments, options])) is not None:
             return unknown
+        # An explanation, or a check that has had an answer from the judge, may make the same call again.
+        key = run, _digest([arguments, options])
+        if key not in frame.plugin_results:
+            frame.plugin_results[key] = run(arguments, options)
+        return frame.plugin_results[key]
+
+    def run(arguments: Sequence[object], options: dict[str, object]) -> object:
         # Pass copies, or one check could change what the next one sees.
         arguments, options = copy.deepcopy(for_python([list(arguments), options]), {id(ABSENT): None})
         try:
@@ -113,3 +122,8 @@ def _wrap(
             return Unknown(PLUGIN_ERROR, truncate(f"`{name}` raised {type(error).__name__}: {error}", 400))
 
     return evaluate
+
+
+def _digest(data: object) -> bytes:
+    """Tells apart what Python finds equal, such as `1`, `1.0` and `True`."""
+    return hashlib.blake2b(pickle.dumps(data)).digest()

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from rubric.evaluation.frame import Frame
+from rubric.evaluation.function import Refuted
 from rubric.evaluation.functions.match_index import MatchIndex
 from rubric.evaluation.functions.match_rules import MatchRules
 from rubric.evaluation.functions.match_values import differences, is_accepted
@@ -69,11 +70,13 @@ def test_the_result_is_known_if_every_reading_of_the_calls_agrees(ordered, extra
         ]
         outcomes = {brute_force(calls, expected, ordered, extra) for calls in worlds(members, expected)}
         arguments = Frame(None), members, expected, ordered, extra
-        truth = MATCHES_CALLS.evaluate(*arguments)
+        result = MATCHES_CALLS.evaluate(*arguments)
+        truth = False if isinstance(result, Refuted) else result
         assert outcomes == ({True, False} if isinstance(truth, Unknown) else {truth}), (members, expected)
         if truth is False:
             is_order = brute_force_any(members, expected, extra)
-            assert (MATCHES_CALLS.explain(*arguments).code == "out_of_order") is is_order
+            assert (result.explain().code == "out_of_order") is is_order
+            assert MATCHES_CALLS.explain(*arguments) == result.explain()
         seen.add(len(outcomes) > 1 or str(truth))
     assert len(seen) == 3
 

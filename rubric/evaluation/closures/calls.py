@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from rubric.evaluation.frame import Frame, MemberClosure, MembersClosure, ValueClosure
+from rubric.evaluation.function import Refuted
 from rubric.evaluation.text import as_text
 from rubric.evaluation.values import (
     ABSENT,
@@ -28,13 +29,20 @@ class Arguments(NamedTuple):
     positional: list[ValueClosure]
     options: dict[str, ValueClosure]
 
-    def evaluate(self, frame: Frame) -> tuple[list[object], dict[str, object]]:
-        positional = [argument(frame) for argument in self.positional]
+    def evaluate(
+        self, frame: Frame, positional: list[object] | None = None
+    ) -> tuple[list[object], dict[str, object]]:
+        """The values of the arguments, unless they are given, and of the options."""
+        if positional is None:
+            positional = [argument(frame) for argument in self.positional]
         return positional, {name: option(frame) for name, option in self.options.items()}
 
 
 def call(function: Callable[..., object], arguments: Arguments, if_absent: object) -> ValueClosure:
-    """The call is unknown if an argument is unknown, and otherwise `if_absent` if one is absent."""
+    """The call is unknown if an argument is unknown, and otherwise `if_absent` if one is absent.
+
+    If false, it notes its positional arguments, or the `Refuted` that the function returned.
+    """
     positional, options = arguments
     closures, names, count = [*positional, *options.values()], list(options), len(positional)
 
@@ -48,8 +56,16 @@ def call(function: Callable[..., object], arguments: Arguments, if_absent: objec
                 return merge(unknowns) if unknowns else if_absent
             values.append(value)
         if names:
-            return function(frame, *values[:count], **dict(zip(names, values[count:], strict=True)))
-        return function(frame, *values)
+            values, named = values[:count], dict(zip(names, values[count:], strict=True))
+            result = function(frame, *values, **named)
+        else:
+            result = function(frame, *values)
+        if result is False:
+            frame.notes[evaluate] = values
+        elif type(result) is Refuted:
+            frame.notes[evaluate] = result
+            return False
+        return result
 
     return evaluate
 

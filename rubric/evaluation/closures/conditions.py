@@ -1,6 +1,7 @@
 """Closures that return true, false or unknown.
 
-Each leaves in the frame's witnesses only the members that a true result depends on.
+Each leaves in the frame's witnesses only the members that a true result depends on. One that is false
+leaves in the frame's notes what decided that.
 """
 
 from rubric.evaluation.frame import Bind, Frame, MembersClosure, TruthClosure, ValueClosure
@@ -17,6 +18,7 @@ def conjunction(operands: list[TruthClosure]) -> TruthClosure:
         for operand in operands:
             truth = operand(frame)
             if truth is False:
+                frame.notes[evaluate] = operand
                 return False
             if truth is not True:
                 doubts += (truth,)
@@ -45,6 +47,8 @@ def negation(operand: TruthClosure) -> TruthClosure:
     def evaluate(frame: Frame) -> Truth:
         mark = len(frame.witnesses)
         truth = operand(frame)
+        if truth is True:
+            frame.notes[evaluate] = frame.witnesses[mark:]
         del frame.witnesses[mark:]
         return negate(truth)
 
@@ -52,7 +56,10 @@ def negation(operand: TruthClosure) -> TruthClosure:
 
 
 def quantifier(for_all: bool, base: MembersClosure, bind: Bind, body: TruthClosure) -> TruthClosure:
-    """`all(…)` or `any(…)`. A member that is in doubt cannot decide the result."""
+    """`all(…)` or `any(…)`. A member that is in doubt cannot decide the result.
+
+    If false, `all` notes its counterexample, and `any` its members.
+    """
     decisive = not for_all
 
     def evaluate(frame: Frame) -> Truth:
@@ -72,9 +79,11 @@ def quantifier(for_all: bool, base: MembersClosure, bind: Bind, body: TruthClosu
             else:
                 del witnesses[mark:]
             if truth is decisive and member.doubt is None:
+                frame.notes[evaluate] = member
                 return decisive
             if truth is not for_all:
                 doubts += [cause for cause in (member.doubt, truth) if isinstance(cause, Unknown)]
+        frame.notes[evaluate] = members
         return merge(doubts) if doubts else for_all
 
     return evaluate

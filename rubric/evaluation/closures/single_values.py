@@ -26,6 +26,7 @@ from rubric.support.rationals import exact
 
 Credit = bool | float | NumberRange | Unknown
 CreditClosure = Callable[[Frame], Credit]
+NotedValue = tuple[object, list[Member]]
 
 
 class _CachedArgument(NamedTuple):
@@ -40,6 +41,25 @@ def value_of(located: MemberClosure) -> ValueClosure:
 
 def as_member(value: ValueClosure) -> MemberClosure:
     return lambda frame: Member(value(frame))
+
+
+def with_witnesses(closure: ValueClosure, frame: Frame) -> NotedValue:
+    """The closure's value, and the witnesses that it added."""
+    mark = len(frame.witnesses)
+    return closure(frame), frame.witnesses[mark:]
+
+
+def noted(closure: ValueClosure) -> ValueClosure:
+    """The same value, which is also kept in the frame's notes with its witnesses."""
+    key = with_witnesses, closure
+
+    def evaluate(frame: Frame) -> object:
+        mark = len(frame.witnesses)
+        value = closure(frame)
+        frame.notes[key] = value, frame.witnesses[mark:]
+        return value
+
+    return evaluate
 
 
 def credit(operand: ValueClosure, source: str) -> CreditClosure:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from rubric.evaluation.descriptions import FULL_LENGTH, show
 from rubric.evaluation.function import Explanation
 from rubric.evaluation.functions.call_table import CallTable, MadeCall
@@ -43,11 +45,11 @@ def _why_missing(table: CallTable, rows: list[int], spare: list[MadeCall], extra
     for wanted in missing[:_MAX_LISTED]:
         if near := _nearest(table, wanted, spare):
             call, how = near
-            why = why._replace(closest=f"{_made([call])}, {how}", nearest=call.member)
+            why = replace(why, closest=f"{_made([call])}, {how}", nearest=call.member)
             spare = [other for other in spare if other is not call]
             break
     if spare and not extra:
-        why = why._replace(reason=f"{reason}, and {_made(spare)} {'is' if len(spare) == 1 else 'are'} extra")
+        why = replace(why, reason=f"{reason}, and {_made(spare)} {'is' if len(spare) == 1 else 'are'} extra")
     return why
 
 
@@ -84,7 +86,7 @@ def _why_out_of_order(table: CallTable, used: dict[int, int], extra: bool) -> Ex
         return why
     call = table.calls[used[row]]
     before = [table.calls[used[row - 1]].member] if row - 1 in used else []
-    return why._replace(closest=_made([call]), nearest=call.member, involved=before)
+    return replace(why, closest=_made([call]), nearest=call.member, involved=before)
 
 
 def _difference(difference: Difference) -> str:

@@ -1,5 +1,7 @@
 """`field_contains`: some value contains a text."""
 
+from msgspec.structs import replace
+
 from rubric.evaluation.descriptions import describe, show
 from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Explanation, Function
@@ -47,7 +49,7 @@ def _explain(_: Frame, values: list[Member], text: str, whole: bool = False, **_
     if not candidates:
         return why
     (_score, excerpt), nearest = max(candidates, key=lambda candidate: candidate[0][0])
-    return why._replace(closest=describe(nearest, excerpt), nearest=nearest)
+    return replace(why, closest=describe(nearest, excerpt), nearest=nearest)
 
 
 FIELD_CONTAINS = Function(

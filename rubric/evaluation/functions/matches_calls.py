@@ -1,7 +1,7 @@
 """`matches_calls`: the calls are the expected ones, one to one."""
 
 from rubric.evaluation.frame import Frame
-from rubric.evaluation.function import Explanation, Function
+from rubric.evaluation.function import Explanation, Function, Refuted
 from rubric.evaluation.functions.call_mismatch import explain_mismatch
 from rubric.evaluation.functions.call_table import CallTable, read_calls
 from rubric.evaluation.functions.expected_calls import expected_mistakes, read_expected
@@ -24,7 +24,7 @@ def matches_calls(
     ordered: bool = True,
     extra: bool = False,
     **options: Json,
-) -> Truth:
+) -> Truth | Refuted:
     table = _table(members, expected, options)
     if isinstance(table, Unknown):
         return table
@@ -41,7 +41,9 @@ def matches_calls(
         frame.witnesses += [table.calls[at].member for at in sorted(maximum_pairing(table.certain).values())]
         return True
     doubts += table.doubts
-    return merge(doubts) if doubts and fits(table.possible, table.unread) else False
+    if doubts and fits(table.possible, table.unread):
+        return merge(doubts)
+    return Refuted(lambda: explain_mismatch(table, extra))
 
 
 def _table(members: list[Member], expected: Json, options: dict[str, Json]) -> CallTable | Unknown:

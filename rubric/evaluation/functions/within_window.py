@@ -5,6 +5,8 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from rubric.evaluation.descriptions import location
 from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Explanation, Function
@@ -149,13 +151,13 @@ def _explain(
         if anchor.member.event is not event.member.event
     ]
     if not pairs:
-        return why._replace(closest="no other event in `after` to count from")
+        return replace(why, closest="no other event in `after` to count from")
     event, anchor = min(pairs, key=lambda pair: window.distance(*pair))
     gaps = " and ".join(
         _format_amount(a - b, axis) for a, b, axis in zip(event.at, anchor.at, window.axes, strict=True)
     )
     origin = "" if anchor.member is _START else f", counted from the event{location(anchor.member.event)}"
-    return why._replace(closest=f"{gaps}{location(event.member.event)}{origin}", nearest=event.member)
+    return replace(why, closest=f"{gaps}{location(event.member.event)}{origin}", nearest=event.member)
 
 
 def _validate(call: ast.Call, _: object) -> list[Mistake]:
