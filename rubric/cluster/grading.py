@@ -40,7 +40,7 @@ def grade_on_workers(
         return ray.put(job_serialization.serialize_job(job))
 
     def submit(shard: Shard) -> Callable[[], list[Batch]]:
-        call = remote_calls.serialize_call(_grade, shard, _digest(shard), folder)
+        call = remote_calls.serialize_call(_grade, shard, _digests(shard), folder)
         # Inside a list, the job is fetched only by a worker that does not have it yet.
         return partial(_collect, task.remote(call, [job_reference()]), shard)
 
@@ -66,6 +66,10 @@ def _collect(reference: object, shard: Shard) -> list[Batch]:
     return batches
 
 
+def _digests(shard: Shard) -> list[bytes]:
+    return list(map(_digest, shard.parts or [shard]))
+
+
 def _digest(shard: Shard) -> bytes:
     digest = sha256()
     with open_bytes(shard.location) as stream:
@@ -83,8 +87,10 @@ def _digest(shard: Shard) -> bytes:
 # The rest runs on workers.
 
 
-def _grade(shard: Shard, digest: bytes, driver_folder: str, job_reference: list[object]) -> list[Batch]:
-    _locate_shard(shard, digest, driver_folder)
+def _grade(
+    shard: Shard, digests: list[bytes], driver_folder: str, job_reference: list[object]
+) -> list[Batch]:
+    _locate_shard(shard, digests, driver_folder)
     with remote_calls.errors_naming_worker():
         job = _load_job(*job_reference)
     return list(job.batches(shard))
@@ -102,16 +108,24 @@ def _initial_folder() -> Path:
     return Path.cwd()
 
 
-def _locate_shard(shard: Shard, digest: bytes, driver_folder: str) -> None:
-    """Change to a folder where the path has the driver's bytes. Results cite the path, so it is kept."""
-    problems, others = [], " or the files read with it" * bool(shard.other_locations)
+def _locate_shard(shard: Shard, digests: list[bytes], driver_folder: str) -> None:
+    """Change to a folder where the paths have the driver's bytes. Results cite them, so they are kept."""
+    problems = []
     for folder in (driver_folder, _initial_folder()):
         with suppress(OSError):
             os.chdir(folder)
-        try:
-            if size_of(shard.location) is not None and _digest(shard) == digest:
-                return
-            problems.append(f"sees other content in `{shard.location}`{others} than this machine does")
-        except RubricError as error:
-            problems.append(error.message)
+        if not (problem := next(filter(None, map(_mismatch, shard.parts or [shard], digests)), None)):
+            return
+        problems.append(problem)
     raise RubricError(f"{remote_calls.worker_name()} {problems[0]}", _SHARE_DUMP_HELP)
+
+
+def _mismatch(shard: Shard, digest: bytes) -> str | None:
+    """Return how what this worker sees of a shard differs from what the driver saw, if it does."""
+    try:
+        if size_of(shard.location) is not None and _digest(shard) == digest:
+            return None
+    except RubricError as error:
+        return error.message
+    others = " or the files read with it" * bool(shard.other_locations)
+    return f"sees other content in `{shard.location}`{others} than this machine does"

@@ -1,5 +1,8 @@
 """Opens and lists locations. A location is a path, `-` for standard input, or an fsspec URL."""
 
+# These functions run for each file of a folder, and building a `Path` costs more than opening a file.
+# ruff: noqa: PTH113, PTH119, PTH123, PTH202
+
 import io
 import os
 import re
@@ -25,7 +28,8 @@ def file_name(location: str) -> str:
     if location == STDIN:
         return "stdin"
     path = location.partition("?")[0] if _URL.match(location) else location
-    return _COMPRESSED.sub("", Path(path).name)
+    name = os.path.basename(path)
+    return _COMPRESSED.sub("", Path(path).name if name in ("", ".") else name)
 
 
 @contextmanager
@@ -39,7 +43,7 @@ def open_bytes(location: str) -> Iterator[BinaryIO]:
             system, path = _file_system(location)
             stream = system.open(path, "rb")
         else:
-            stream = Path(location).open("rb")  # noqa: SIM115
+            stream = open(location, "rb")  # noqa: SIM115
     with stream:
         yield stream
 
@@ -52,8 +56,10 @@ def size_of(location: str) -> int | None:
         if _URL.match(location):
             system, path = _file_system(location)
             return int(system.size(path) or 0)
-        size = Path(location).stat(follow_symlinks=Path(location).exists()).st_size
-        return size if Path(location).is_file() else None
+        if os.path.isfile(location):
+            return os.path.getsize(location)
+        os.lstat(location)  # raises if nothing is there
+        return None
 
 
 def files_under(location: str) -> list[str] | None:
@@ -67,7 +73,7 @@ def files_under(location: str) -> list[str] | None:
                 return None
             names = [found.removeprefix(root).lstrip("/") for found in system.find(root)]
         elif location and Path(location).is_dir():
-            names = list(_walk(Path(location), "", set()))
+            names = list(_walk(location, "", {os.path.realpath(location)}))
         else:
             return None
     visible = [name for name in names if not any(part.startswith(".") for part in name.split("/"))]
@@ -86,13 +92,13 @@ def names_in(folder: str) -> list[str]:
         return []
 
 
-def _walk(folder: Path, prefix: str, seen: set[Path]) -> Iterator[str]:
-    seen.add(folder.resolve())
+def _walk(folder: str, prefix: str, seen: set[str]) -> Iterator[str]:
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if not entry.is_dir():
             yield prefix + entry.name
-        elif not entry.name.startswith(".") and Path(entry).resolve() not in seen:
-            yield from _walk(Path(entry), f"{prefix}{entry.name}/", seen)
+        elif not entry.name.startswith(".") and (real := os.path.realpath(entry)) not in seen:
+            seen.add(real)
+            yield from _walk(entry.path, f"{prefix}{entry.name}/", seen)
 
 
 def _file_system(url: str) -> tuple[Any, str]:

@@ -53,7 +53,7 @@ def grade_in_pool(job: Job, shards: Iterable[Shard], jobs: int | None = None) ->
         size = 0
         for shard in shards:
             head.append(shard)
-            if (size := size + shard.size * shard.portable) >= _MIN_BYTES_FOR_POOL:
+            if (size := size + shard.work * shard.portable) >= _MIN_BYTES_FOR_POOL:
                 break
         else:
             workers = 1

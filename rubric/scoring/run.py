@@ -88,11 +88,11 @@ class Run:
 
     def _merge(self, batch: Batch) -> None:
         self.tally.merge(batch.tally)
-        self.read_warnings.merge(batch.read_warnings)
         if batch.dump_summary:
             self.dump_summary.merge(batch.dump_summary)
         for episode_id, source in batch.ids_and_sources:
-            self._duplicates.add(episode_id, source)
+            self._duplicates.add(episode_id, source, batch.read_warnings)
+        self.read_warnings.merge(batch.read_warnings)
         self._idle_checks.merge(batch.idle_checks)
         self.read += len(batch.results)
         self.bytes_read += batch.bytes_read

@@ -95,7 +95,7 @@ class FileFinder:
     def _is_wanted(self, file: DumpFile, dump: str) -> bool:
         name = file_name(file.location)
         suffix = PurePath(name).suffix.lower()
-        if PurePath(file.location) == self._options.tasks:
+        if self._options.tasks and PurePath(file.location) == self._options.tasks:
             return False
         if self._plugins.wants_file(file.location):
             return True

@@ -15,7 +15,8 @@ class DuplicateIdDetector:
         self._buckets: dict[int, bytes] = {}
         self._duplicate_count = 0
 
-    def add(self, episode_id: str, source: str) -> None:
+    def add(self, episode_id: str, source: str, unmerged: ReadWarnings | None = None) -> None:
+        """`unmerged` has the warnings of a shard. Those up to the episode's file are listed first."""
         digest = hash(episode_id)
         index, packed = hash((episode_id, 1)) % _BUCKETS, digest.to_bytes(8, signed=True)
         bucket = self._buckets.get(index, b"")
@@ -23,6 +24,8 @@ class DuplicateIdDetector:
             self._buckets[index] = bucket + packed
             return
         self._duplicate_count += 1
+        if unmerged and self._duplicate_count <= _MAX_LISTED + 1:
+            self._read_warnings.list_first(unmerged, source.rpartition(":")[0])
         if self._duplicate_count <= _MAX_LISTED:
             self._read_warnings.add(f"duplicate id `{one_line(episode_id)}` at {source}; every copy is kept")
         else:

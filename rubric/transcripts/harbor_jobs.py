@@ -159,7 +159,8 @@ class TrialFinder:
             self._numbered[each] = counts.setdefault(key, 0), task
             counts[key] += 1
         task = next(iter(tasks.values())) if prefix and len(tasks) == 1 else prefix
-        for number, each in enumerate(sorted(found.keys() - self._numbered.keys()), len(summaries)):
+        unnumbered = [each for each in found if each not in self._numbered]
+        for number, each in enumerate(sorted(unnumbered), len(summaries)):
             self._numbered[each] = (number, task) if prefix else (0, _name(each))
 
     def _summary(self, folder: str) -> _Summary | None:

@@ -27,6 +27,7 @@ class ReadWarnings:
         self._counts: Counter[str] = Counter()
         self._provisional: dict[str, bool] = {}
         self._keys: dict[str, Counter[str]] = {}
+        self._distinct_after: dict[str, int] = {}
 
     def add(self, message: str, times: int = 1) -> None:
         fits = message in self._counts or len(self._counts) < _MAX_DISTINCT
@@ -53,6 +54,15 @@ class ReadWarnings:
 
     def withdraw(self, message: str) -> None:
         self._provisional[message] = False
+
+    def end_file(self, location: str) -> None:
+        """Note that the warnings from now on are of later files."""
+        self._distinct_after[location] = len(self._counts)
+
+    def list_first(self, other: "ReadWarnings", location: str) -> None:
+        """Give the warnings that `other` had by the end of a file their place. `merge` has to follow."""
+        for message in list(other._counts)[: other._distinct_after.get(location)]:
+            self.add(message, 0)
 
     def merge(self, other: "ReadWarnings") -> None:
         self.formats.update(other.formats)

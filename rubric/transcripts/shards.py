@@ -1,12 +1,12 @@
 """Splits dumps into shards that separate processes can read, with the same results as one process."""
 
 import codecs
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 from rubric.inputs.limits import MB
-from rubric.inputs.locations import STDIN, file_name, open_bytes, size_of
+from rubric.inputs.locations import STDIN, file_name, is_url, open_bytes, size_of
 from rubric.inputs.streams import CHUNK_BYTES, as_stream, chunks_of, is_plain_utf8
 from rubric.inputs.values import read_values
 from rubric.model.episode import Episode, UnreadableRow
@@ -24,11 +24,15 @@ from rubric.transcripts.tasks import TaskJoin
 SHARD_BYTES = 4 * MB
 # A worker holds all of a shard's results at once.
 _MAX_PORTABLE_BYTES = 16 * MB
+# Opening a file costs about as much as grading this many bytes.
+_BYTES_PER_FILE = 4096
+# Enough to repay sending a shard to a worker, and little enough to share a small folder among several.
+_BUNDLE_BYTES = MB
 
 
 @dataclass(frozen=True, slots=True)
 class Shard:
-    """A whole file, a range of its bytes that holds whole rows, or files that are read together.
+    """A whole file, a range of its bytes with whole rows, files that are read together, or a bundle.
 
     Attributes:
         location: The file, or the first of them.
@@ -39,7 +43,8 @@ class Shard:
         start: The offset of the first byte.
         line: The line on which the first row starts.
         position: The number of the first row in the file, from 1.
-        files: All the files, unless the shard is one ordinary file or a part of one.
+        files: All the files that are read together, unless the shard is one ordinary file or a part of one.
+        parts: In a bundle, the small shards that it is made of.
     """
 
     location: str
@@ -51,11 +56,17 @@ class Shard:
     line: int = 1
     position: int = 1
     files: tuple[DumpFile, ...] = ()
+    parts: tuple["Shard", ...] = ()
 
     @property
     def other_locations(self) -> list[str]:
-        """The files besides `location` that belong to the shard."""
+        """The files besides `location` that are read together with it."""
         return [each for each in _locations(self.files) if each != self.location]
+
+    @property
+    def work(self) -> int:
+        """The size, with an allowance for each file."""
+        return self.size + _BYTES_PER_FILE * (len(self.parts or self.files) or 1)
 
 
 def plan_shards(dumps: Sequence[str], options: ReadOptions, read_warnings: ReadWarnings) -> Iterator[Shard]:
@@ -66,8 +77,33 @@ def plan_shards(dumps: Sequence[str], options: ReadOptions, read_warnings: ReadW
     if list(dumps).count(STDIN) > 1:
         raise RubricError("`-` is named twice, and standard input can be read only once")
     files = [found for dump in dumps for found in finder.find(dump)]
-    for group in file_groups(files, options):
-        yield from shards_of(group, options)
+    yield from _bundled(shard for group in file_groups(files, options) for shard in shards_of(group, options))
+
+
+def _bundled(shards: Iterable[Shard]) -> Iterator[Shard]:
+    """Join consecutive small files. A URL stays apart: it is slow to open, and may hold a credential."""
+    parts: list[Shard] = []
+    work = 0
+    for shard in shards:
+        is_small = (
+            shard.portable and shard.work < _BUNDLE_BYTES and not (shard.format or is_url(shard.location))
+        )
+        if parts and (work >= _BUNDLE_BYTES or not is_small):
+            yield _bundle(parts)
+            parts, work = [], 0
+        if is_small:
+            parts.append(shard)
+            work += shard.work
+        else:
+            yield shard
+    if parts:
+        yield _bundle(parts)
+
+
+def _bundle(parts: list[Shard]) -> Shard:
+    if len(parts) == 1:
+        return parts[0]
+    return Shard(parts[0].location, sum(part.size for part in parts), True, parts=tuple(parts))
 
 
 def shards_of(group: Sequence[DumpFile], options: ReadOptions) -> Iterator[Shard]:
@@ -88,18 +124,25 @@ def read_shard(
 ) -> Iterator[Episode | UnreadableRow]:
     """Yield the episodes of a shard, with the facts from `--tasks` joined on."""
     tasks = TaskJoin(options.tasks, read_warnings) if options.tasks else None
+    for part in shard.parts or [shard]:
+        for episode in _episodes(part, options, read_warnings):
+            if tasks and isinstance(episode, Episode):
+                tasks.join(episode.record)
+            yield episode
+        for location in (part.location, *part.other_locations):
+            read_warnings.end_file(location)
+
+
+def _episodes(
+    shard: Shard, options: ReadOptions, read_warnings: ReadWarnings
+) -> Iterator[Episode | UnreadableRow]:
     if shard.format:
-        episodes = _read_range(shard, options, read_warnings)
-    elif shard.files and shard.files[0].trial:
-        episodes = iter([read_trial(shard.files[0], options, read_warnings)])
-    elif shard.files:
-        episodes = read_group(shard.files, options, read_warnings)
-    else:
-        episodes = read_file(DumpFile(shard.location, shard.folder), options, read_warnings)
-    for episode in episodes:
-        if tasks and isinstance(episode, Episode):
-            tasks.join(episode.record)
-        yield episode
+        return _read_range(shard, options, read_warnings)
+    if not shard.files:
+        return read_file(DumpFile(shard.location, shard.folder), options, read_warnings)
+    if shard.files[0].trial:
+        return iter([read_trial(shard.files[0], options, read_warnings)])
+    return read_group(shard.files, options, read_warnings)
 
 
 def _locations(files: Sequence[DumpFile]) -> list[str]:
