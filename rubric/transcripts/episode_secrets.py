@@ -1,6 +1,7 @@
 """The secrets that an episode holds, which nothing that is written about it may show."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 from rubric.model.episode import Episode
 from rubric.support import jsontext
@@ -11,9 +12,8 @@ from rubric.support.secrets.assignments import may_hold_assignment
 from rubric.support.secrets.finding import find_secrets
 from rubric.support.secrets.hiding import Secrets
 
-# A system prompt is often a third of an episode, and the same in all of them. Comparing it with
-# the last few is much faster than hashing it.
-_prompts_without_secrets: list[str] = []
+# A system prompt is often a third of an episode, and the same in all of them.
+_may_hold_secret = lru_cache(maxsize=8)(may_hold_assignment)
 
 
 def episode_secrets(episode: Episode) -> Secrets:
@@ -23,15 +23,6 @@ def episode_secrets(episode: Episode) -> Secrets:
         case [{"role": "system", "content": str(prompt)} as first, *rest] if not _may_hold_secret(prompt):
             record = {**record, "messages": [{**first, "content": None}, rest]}
     return find_secrets(record).including(episode.removed_secrets)
-
-
-def _may_hold_secret(prompt: str) -> bool:
-    if prompt in _prompts_without_secrets:
-        return False
-    if may_hold_assignment(prompt):
-        return True
-    _prompts_without_secrets[:] = [prompt, *_prompts_without_secrets[:7]]
-    return False
 
 
 def has_credential(episode: Episode) -> bool:

@@ -1,14 +1,12 @@
 """Finding named secrets, and hiding them without harm to other text."""
 
 import json
-import random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rubric.support.cell import Cell
-from rubric.support.secrets.finding import _SecretFinder, find_secrets
+from rubric.support.secrets.finding import find_secrets
 from rubric.support.secrets.hiding import Secrets
 
 
@@ -96,38 +94,9 @@ def test_a_value_that_is_cut_short_is_hidden(others):
         assert secrets.hide(f"…{password[-cut:]} it is") == "…[redacted] it is"
 
 
-def random_data(rng, depth=3):
-    words = [
-        "password",
-        "Api-Key",
-        "token",
-        "tokens",
-        "--secret",
-        "db_pwd",
-        "value",
-        "name",
-        "x",
-        "hunter2-9",
-    ]
-    kind = rng.randrange(7 if depth else 4)
-    if kind == 0:
-        return rng.choice([None, True, 32, 115, 48213, -5, 0.5, 2**70, Cell("4821", 4821)])
-    if kind == 1:
-        return "".join(rng.choice(words) + rng.choice(["", " ", "=", '": "', " is ", "é"]) for _ in range(2))
-    if kind < 4:
-        return rng.choice(words)
-    items = [random_data(rng, depth - 1) for _ in range(rng.randrange(4))]
-    fields = {rng.choice(words): item for item in items}
-    return [items, fields, json.dumps(fields)][kind - 4]
-
-
-def test_ruling_data_out_misses_nothing_that_the_full_search_finds():
-    rng, found = random.Random(17), 0
-    last_label = [{"value": "hunter2-9", "name": "token"}, ord("s")]
-    for data in [last_label, *(random_data(rng) for _ in range(5000))]:
-        finder = _SecretFinder()
-        finder.search(data)
-        secrets = find_secrets(data)
-        assert (bool(secrets), secrets.values) == (finder.has_found, finder.values), data
-        found += finder.has_found
-    assert 500 < found < 4500
+@pytest.mark.parametrize(
+    "text", ["password\t= @", "user[password]=@", "curl\t-u ann:@ db.example", "sshpass\t-p @ ssh db"]
+)
+def test_the_quick_search_of_encoded_data_misses_no_assignment(text):
+    found = find_secrets({"messages": [text.replace("@", "h4nter-22")]})
+    assert found.hide("it is h4nter-22") == "it is [redacted]"

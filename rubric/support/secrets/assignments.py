@@ -47,15 +47,18 @@ class Assignment(NamedTuple):
 
 
 @cache
-def assignment_search(*other_patterns: str) -> Callable[[bytes], object]:
+def assignment_search() -> Callable[[bytes], object]:
     """Finds, in one pass over text or JSON, whatever may be a secret name with a value."""
     import re2
 
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1
-    named = rf"""{NAME_ENDING}(?:\\*["']|>|[ \t]*[:=]| is)|--[\w.-]*{NAME_ENDING}(?:[ \t]|\\)"""
-    pattern = "|".join([f"(?i:{named})", commands.MARKERS, *other_patterns])
-    search: Callable[[bytes], object] = re2.compile(pattern.encode(), options).search
+    # In JSON, a tab is written with a backslash.
+    link = r"""\\*["']|>|\]?(?:[ \t]|\\+t)*[:=]| is"""
+    named = rf"{NAME_ENDING}(?:{link})|--[\w.-]*{NAME_ENDING}[ \t\\]"
+    search: Callable[[bytes], object] = re2.compile(
+        f"(?i:{named})|{commands.MARKERS}".encode(), options
+    ).search
     return search
 
 

@@ -10,12 +10,12 @@ _VALUE = rf"""(?:{_QUOTE}([^"'\n]*[^"'\n\\]){_QUOTE}|([^\s"'`\\;|&-][^\s"'`\\;|]
 _PLACES = [
     (r"""://[^\s/:@"]*:[^\s/@"]+@""", r"""://[^\s/:@"]{0,200}:([^\s/@"]{1,500})@"""),
     (
-        r"curl[ \t]",
+        r"curl[ \t\\]",
         rf"""curl{_ARGUMENTS}(?:-u[ \t]*|--user[ \t=]+){_QUOTE}?[^\s:"']*:([^\s"'`\\]+)""",
     ),
-    (r"(?:mysql|mariadb)[a-z]{0,8}[ \t]", rf"(?:mysql|mariadb)[a-z]{{0,8}}{_ARGUMENTS}-p{_VALUE}"),
-    (r"sshpass[ \t]", rf"sshpass[ \t]+-p[ \t]*{_VALUE}"),
-    (r"redis-cli[ \t]", rf"redis-cli{_ARGUMENTS}-a[ \t]+{_VALUE}"),
+    (r"(?:mysql|mariadb)[a-z]{0,8}[ \t\\]", rf"(?:mysql|mariadb)[a-z]{{0,8}}{_ARGUMENTS}-p{_VALUE}"),
+    (r"sshpass[ \t\\]", rf"sshpass[ \t]+-p[ \t]*{_VALUE}"),
+    (r"redis-cli[ \t\\]", rf"redis-cli{_ARGUMENTS}-a[ \t]+{_VALUE}"),
     (r"(?:docker|podman) login", rf"(?:docker|podman) login{_ARGUMENTS}-p[ \t]+{_VALUE}"),
 ]
 MARKERS = "|".join(marker for marker, _ in _PLACES)

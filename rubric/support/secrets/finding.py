@@ -13,8 +13,6 @@ from rubric.support.jsontext import Json, JsonObject
 from rubric.support.secrets.assignments import assignment_search, assignments, may_hold_assignment
 from rubric.support.secrets.hiding import NO_SECRETS, Secrets
 from rubric.support.secrets.names import (
-    NAME_ENDING,
-    PASSWORD_WORDS,
     is_distinctive,
     is_placeholder,
     is_word,
@@ -28,34 +26,16 @@ _MAX_ESCAPE_LEVELS = 4
 _PART = re.compile(r"[^\s;=]+")
 _SCHEMA_TYPES = ("string", "integer", "number", "boolean", "array", "object")
 _encode = msgspec.json.Encoder(enc_hook=str).encode
-_pack = msgspec.msgpack.Encoder(enc_hook=str).encode
-# The secrets that are outside text, as MessagePack spells them. It ends no string with a quote.
-_PACKED_NAMES = (
-    rf"(?i:{NAME_ENDING})[\x80-\xff]",  # a key or a flag, before text, a list or a map
-    rf"(?i:{PASSWORD_WORDS})",  # a password may also be a number
-    r"\xa5value",  # the key that a label may give a name to
-)
 
 
 def find_secrets(data: Json) -> Secrets:
     """Data that has no secret name, as most has not, costs one encoding and one search."""
-    if not _may_hold_secret(data):
-        return NO_SECRETS
+    with suppress(UnicodeEncodeError, RecursionError):
+        if not assignment_search()(_encode(data)):
+            return NO_SECRETS
     finder = _SecretFinder()
     finder.search(data)
     return Secrets(finder.values) if finder.has_found else NO_SECRETS
-
-
-def _may_hold_secret(data: Json) -> bool:
-    """MessagePack escapes nothing, and so is written three times as fast. JSON rules out more."""
-    try:
-        is_possible = assignment_search(*_PACKED_NAMES)(_pack(data))
-    except (UnicodeEncodeError, RecursionError, OverflowError):
-        is_possible = True
-    try:
-        return bool(is_possible and assignment_search()(_encode(data)))
-    except (UnicodeEncodeError, RecursionError):
-        return True
 
 
 class _SecretFinder:

@@ -6,13 +6,13 @@ from functools import lru_cache
 from rubric.support.cell import Cell, value_of
 from rubric.support.redaction import REDACTED, SECRET_WORDS, is_secret_name
 
-PASSWORD_WORDS = "passw(?:or)?ds?|passphrases?|_pwd"
+_PASSWORD_WORDS = "passw(?:or)?ds?|passphrases?|_pwd"
 # Every secret name ends in this.
-NAME_ENDING = "(?:" + re.sub(r"_\??", "[_. -]?", SECRET_WORDS) + f"|{PASSWORD_WORDS})"
+NAME_ENDING = "(?:" + re.sub(r"_\??", "[_. -]?", SECRET_WORDS) + f"|{_PASSWORD_WORDS})"
 
 _MIN_LENGTH = 4
 _MIN_WORDS_LENGTH = 12
-_PASSWORD_NAME = re.compile(f"(?i)(?:{PASSWORD_WORDS})$")
+_PASSWORD_NAME = re.compile(f"(?i)(?:{_PASSWORD_WORDS})$")
 _WORDS = re.compile(r"[\W_]*(?:[^\W\d_]+[\W_]*)?|[\d.]+")
 _PLACEHOLDER = re.compile(
     r"(?i:true|false|null|none|nil|undefined|str|string|\W*redacted\W*|[*x.•…\s]*)"
