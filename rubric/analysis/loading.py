@@ -1,8 +1,6 @@
 """Reads results files into rows, and detects duplicate results."""
 
-import gc
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import repeat
 from pathlib import Path
 
@@ -12,18 +10,6 @@ from rubric.results.reading import ResultsInMemory, ResultsSource, read_results
 from rubric.support.cell import replace_cells
 from rubric.support.errors import RubricError
 from rubric.transcripts.tasks import read_tasks
-
-
-@contextmanager
-def gc_paused() -> Iterator[None]:
-    """Pause garbage collection. Results hold no cycles, and scanning them is slower than loading them."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def load_rows(

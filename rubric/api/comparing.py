@@ -8,7 +8,6 @@ from string import ascii_uppercase
 from rubric.analysis.comparison import compare as compare_variants
 from rubric.analysis.diff import diff_files
 from rubric.analysis.fields import to_label
-from rubric.analysis.loading import gc_paused
 from rubric.analysis.metrics import choose_metric
 from rubric.analysis.selection import parse_selection
 from rubric.analysis.variants import between_files, between_values
@@ -20,6 +19,7 @@ from rubric.reports.diff import diff_document
 from rubric.results.model import Result
 from rubric.results.reading import ResultsSource
 from rubric.support.errors import RubricError
+from rubric.support.garbage_collection import gc_paused
 
 ResultsChoice = Results | Sequence[Result] | AnyPath
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from typing import cast
 
-from rubric.analysis.loading import gc_paused
 from rubric.api.arguments import (
     AnyPath,
     Names,
@@ -19,6 +18,7 @@ from rubric.model.native_row import NativeRow
 from rubric.support import jsontext
 from rubric.support.display import plural
 from rubric.support.errors import RubricError
+from rubric.support.garbage_collection import gc_paused
 from rubric.support.jsontext import Json, JsonObject
 from rubric.transcripts.builder import native_row, unreadable_row
 from rubric.transcripts.dumps import episode_from_dict, read_dumps

@@ -63,13 +63,13 @@ def run(
       rubric compare results.jsonl --by model A B
     """
     from rubric.analysis.comparison import compare
-    from rubric.analysis.loading import gc_paused
     from rubric.analysis.metrics import choose_metric
     from rubric.analysis.selection import parse_selection
     from rubric.analysis.variants import resolve_comparisons
     from rubric.commands.console import print_stderr
     from rubric.commands.documents import print_document
     from rubric.reports.comparison import comparison_document, gate_failures
+    from rubric.support.garbage_collection import gc_paused
 
     output_format = flags.choose_format(table, json=as_json, markdown=markdown, csv=csv)
     selection = parse_selection(by or [], where, cluster, tasks, retractions)

@@ -19,9 +19,9 @@ def run(
 ) -> None:
     """Say why a score moved: what changed, and which episodes flipped through which check."""
     from rubric.analysis.diff import diff_files
-    from rubric.analysis.loading import gc_paused
     from rubric.commands.documents import print_document
     from rubric.reports.diff import diff_document
+    from rubric.support.garbage_collection import gc_paused
 
     output_format = flags.choose_format(table, json=as_json, markdown=markdown, csv=csv)
     with gc_paused():

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rubric.analysis.dataset import Selection, build_dataset
 from rubric.analysis.fields import split_names
-from rubric.analysis.loading import gc_paused, load_rows
+from rubric.analysis.loading import load_rows
 from rubric.analysis.report import Report, build_report
 from rubric.reports.document import ReportDocument
 from rubric.reports.page.details import CheckDetailsStore
@@ -15,6 +15,7 @@ from rubric.reports.report import report_document
 from rubric.results.reading import ResultsSource
 from rubric.support.display import plural
 from rubric.support.files import refuse_to_overwrite
+from rubric.support.garbage_collection import gc_paused
 from rubric.transcripts.options import ReadOptions
 
 if TYPE_CHECKING:
