@@ -32,9 +32,12 @@ def run_examples(
     for warning in rulebook.program.mistakes:
         print_stderr(f"{warning}\n")
     examples = list_examples(rulebook)
-    cases = [load_cases(example, reading, read_warnings) for example in examples]
+    cases = load_cases(examples, reading, read_warnings)
     inputs = [*(file.source.path for file in rulebook.program.files), *reading_inputs(reading)]
-    inputs += [*local_files([str(dump) for dump in map(dump_of, examples) if dump]), *judging.read_files]
+    inputs += [
+        *local_files([str(dump) for dump in dict.fromkeys(map(dump_of, examples)) if dump]),
+        *judging.read_files,
+    ]
     refuse_to_overwrite_any([junit, *judging.written_files], inputs)
     with open_judge(judging, print_stderr) as judge:
         outcomes = run_cases(cases, judge)

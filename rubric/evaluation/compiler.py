@@ -4,6 +4,7 @@ A node can be compiled in several forms, such as `truth`, `data` or `members`, d
 needs. Each form of each node is compiled once.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import wraps
 from typing import TypeVar, cast
@@ -58,9 +59,9 @@ _BOOLEAN_NODES = (ast.And, ast.Or, ast.Not, ast.Compare, ast.Quantifier)
 def _memoised(form: Callable[["Compiler", _Node], _Compiled]) -> Callable[["Compiler", _Node], _Compiled]:
     @wraps(form)
     def compile_once(compiler: "Compiler", node: _Node) -> _Compiled:
-        key = (form, node)
-        if (compiled := compiler.compiled.get(key)) is None:
-            compiled = compiler.compiled[key] = form(compiler, node)
+        by_node = compiler.compiled[form]
+        if (compiled := by_node.get(node)) is None:
+            compiled = by_node[node] = form(compiler, node)
         return compiled  # type: ignore[return-value]
 
     return compile_once
@@ -82,7 +83,7 @@ class Compiler:
         self.reads = ReadAnalysis(program)
         self.warnings: dict[ast.Node, str] = {}
         self._null_rules = NullRules(program, self.reads)
-        self.compiled: dict[tuple[object, ast.Expression], object] = {}
+        self.compiled: defaultdict[object, dict[ast.Expression, object]] = defaultdict(dict)
         self._slots: dict[Binder, int] = {}
         # Compile bottom-up: top-down, an expression near the nesting limit would overflow the stack.
         for node in program.shapes:

@@ -22,6 +22,7 @@ from rubric.language.program import Program
 from rubric.model.episode import Episode
 from rubric.model.unknown import Unknown
 from rubric.support.errors import RubricError
+from rubric.support.garbage_collection import gc_paused
 from rubric.support.globs import GlobIndex
 
 
@@ -106,14 +107,19 @@ class Rulebook:
         self.explainer = Explainer(self.compiler)
         self.checks: list[CompiledCheck] = []
         self.thresholds: list[CompiledThreshold] = []
-        self._rubrics = [self._block(rubric, rubric.body) for rubric in program.rubrics]
+        self.checks_of: dict[ast.RubricBlock, list[CompiledCheck]] = {each: [] for each in program.rubrics}
+        self._rubrics = [(rubric, self._block(rubric, rubric.body)) for rubric in program.rubrics]
         self._globs = GlobIndex([rubric.globs for rubric in program.rubrics])
+
+    def rubrics_for(self, task_id: str) -> list[ast.RubricBlock]:
+        return [self._rubrics[number][0] for number in self._globs.matching(task_id)]
 
     def apply(self, episode: Episode) -> Expansion:
         """The checks of every rubric that matches the episode's task, with `for` and `if` expanded."""
         frame, applied = Frame(episode), Expansion()
         for number in self._globs.matching(episode.record["task_id"]):
-            self._rubrics[number](frame, applied)
+            _, expand = self._rubrics[number]
+            expand(frame, applied)
         return applied
 
     def _block(self, rubric: ast.RubricBlock, body: list[ast.Statement]) -> _Expand:
@@ -149,6 +155,7 @@ class Rulebook:
             bool(self.reads.of(node.expression).text_functions),
         )
         self.checks.append(check)
+        self.checks_of[rubric].append(check)
         weight, bucket = node.weight, node.bucket
         if not (isinstance(weight, int | float) and isinstance(bucket, str | None)):
             return self._check_from_facts(check)
@@ -270,14 +277,16 @@ def check_rubrics(
 ) -> Program:
     """Parse and check a file or folder. Mistakes are returned in the program, not raised."""
     signatures = {name: function.signature for name, function in functions.items()}
-    return load_program(path, signatures, read)
+    with gc_paused():
+        return load_program(path, signatures, read)
 
 
 def load_rulebook(
     path: Path, functions: Mapping[str, Function] = FUNCTIONS, read: ReadFile = read_rubric
 ) -> Rulebook:
     """Parse, check and compile a file or folder. Raises `RubricError` if it has errors or no check."""
-    rulebook = Rulebook(check_rubrics(path, functions, read), functions)
+    with gc_paused():
+        rulebook = Rulebook(check_rubrics(path, functions, read), functions)
     if not rulebook.checks:
         raise RubricError(
             f"`{path}` holds no check", 'a rubric reads `rubric "name" { required "check": … }`'

@@ -5,6 +5,7 @@ stages then follow a call as they follow a `let`, and need to know nothing of fu
 """
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 
 from rubric.language import limits
 from rubric.language import syntax as ast
@@ -99,13 +100,14 @@ class FunctionChecker:
             mistake = mistake._replace(help=f"did you mean `{suggestion}`?")
         elif scope.find(name.text):
             mistake = Mistake(f"`{name.text}` is a value, not a function", name.span, "remove the brackets")
-        elif later := self._definition_of(name.text):
+        elif later := self._first_definitions.get(name.text):
             mistake = mistake._replace(help=f"it is defined at {later.span.at}; move that above this call")
         self._program.mistakes.append(mistake)
 
-    def _definition_of(self, name: str) -> ast.FunctionDefinition | None:
-        definitions = (node for node in self._program.nodes() if isinstance(node, ast.FunctionDefinition))
-        return next((node for node in definitions if node.name.text == name), None)
+    @cached_property
+    def _first_definitions(self) -> dict[str, ast.FunctionDefinition]:
+        definitions = [node for node in self._program.nodes() if isinstance(node, ast.FunctionDefinition)]
+        return {node.name.text: node for node in reversed(definitions)}
 
     def _fits(self, call: ast.Call, definition: ast.FunctionDefinition, depth: int) -> bool:
         """Whether one more copy of the body is within the limits. The first that is not is reported."""

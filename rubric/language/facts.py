@@ -44,7 +44,7 @@ class NullRules:
         elif self._program.shapes[other].is_recorded:
             self._compared_with_events.add(side)
 
-    def _find_roots(self, node: ast.Expression) -> frozenset[str]:
+    def _find_roots(self, node: ast.Expression) -> tuple[str, ...]:
         """Which of `fact` and `episode` the value is a part of."""
         program = self._program
         node = program.resolve(node)
@@ -53,16 +53,16 @@ class NullRules:
             case ast.Name() | ast.Current() if binder := program.binders.get(node):
                 parts = [collection] if (collection := self._reads.collection(binder)) else []
             case ast.Name(name="task" | "meta"):
-                return frozenset(["fact"])
+                return ("fact",)
             case ast.Access(base=base) if program.is_built_in(base, "episode"):
-                return frozenset(["fact" if ast.constant_key(node) in ("task", "meta") else "episode"])
+                return ("fact",) if ast.constant_key(node) in ("task", "meta") else ("episode",)
             case ast.Access(base=part) | ast.Filter(base=part) | ast.Comprehension(body=part):
                 parts = [part]
             case ast.Call(arguments=arguments) if _may_hold_null(program.shapes[node]):
                 parts = arguments
             case ast.Sum(operands=items) | ast.ListOf(items=items) | ast.MapOf(values=items):
                 parts = items
-        return frozenset().union(*map(self._roots, parts))
+        return tuple({root for part in parts for root in self._roots(part)})
 
 
 def _may_hold_null(shape: Shape) -> bool:

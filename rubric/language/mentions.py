@@ -26,9 +26,9 @@ class Mention(NamedTuple):
 class Mentions:
     """Finds the names that expressions expect a dump to contain."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, analysis: ReadAnalysis) -> None:
         self._program = program
-        self._analysis = ReadAnalysis(program)
+        self._analysis = analysis
         self._texts = self._analysis.literal_texts
 
     def within(self, expression: ast.Expression) -> list[Mention]:

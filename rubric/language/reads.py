@@ -6,7 +6,7 @@ its value comes from.
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from rubric.language import syntax as ast
 from rubric.language.field_paths import ANY_NAME, FieldPath
@@ -14,6 +14,7 @@ from rubric.language.meanings import Pairs, SelectsMember
 from rubric.language.program import Program, Variable
 from rubric.language.shapes import ANY, BUILT_IN, PRE_RUN_KEYS, Kind
 
+_Item = TypeVar("_Item")
 _ROOTS: dict[str, FieldPath] = {
     "calls": ("calls", ANY_NAME),
     "effects": ("effects", ANY_NAME),
@@ -60,7 +61,13 @@ def _union(parts: Iterable[Reads]) -> Reads:
     distinct = set(parts) - {_NOTHING}
     if len(distinct) <= 1:
         return next(iter(distinct), _NOTHING)
-    return Reads(*(frozenset().union(*column) for column in zip(*distinct, strict=True)))
+    return Reads(*map(_merged, zip(*distinct, strict=True)))
+
+
+def _merged(sets: Sequence[frozenset[_Item]]) -> frozenset[_Item]:
+    """The union, which is one of the sets themselves where that has it all."""
+    largest = max(sets, key=len)
+    return largest if all(map(largest.issuperset, sets)) else largest.union(*sets)
 
 
 def _bound_variables(node: ast.Node) -> Sequence[Variable]:
@@ -86,7 +93,8 @@ class ReadAnalysis:
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._reads = cache(self._find_reads)
+        self._reads = cache(self._shared_reads)
+        self._distinct_reads: dict[Reads, Reads] = {}
         self._origins = cache(self._find_origins)
         self._literal_texts = cache(self._find_literal_texts)
 
@@ -120,13 +128,18 @@ class ReadAnalysis:
         return self._literal_texts(node)
 
     @cached_property
+    def _binding_nodes(self) -> list[ast.Iteration | ast.Filter]:
+        kinds = ast.Iteration | ast.Filter
+        return [node for node in self._program.nodes() if isinstance(node, kinds)]
+
+    @cached_property
     def _collections(self) -> dict[ast.Node, ast.Expression]:
         """The collection that each variable ranges over."""
         collections: dict[ast.Node, ast.Expression] = {}
-        for node in self._program.nodes():
+        for node in self._binding_nodes:
             if isinstance(node, ast.Iteration):
                 collections |= dict.fromkeys(node.targets, node.over)
-            elif isinstance(node, ast.Filter):
+            else:
                 collections[node] = node.base
         return collections
 
@@ -134,13 +147,18 @@ class ReadAnalysis:
     def _paired_variables(self) -> dict[ast.Node, ast.Expression | None]:
         """The variables of each `for a, b in XS`, with the list that each is an item of, if that is known."""
         variables: dict[ast.Node, ast.Expression | None] = {}
-        for loop in self._program.nodes():
+        for loop in self._binding_nodes:
             if isinstance(loop, ast.Iteration) and len(loop.targets) > 1:
                 variables |= dict.fromkeys(loop.targets)
                 over = self._program.resolve(loop.over)
                 if isinstance(over, ast.Call) and isinstance(self._program.meaning(over), Pairs):
                     variables |= zip(loop.targets, over.arguments, strict=False)
         return variables
+
+    def _shared_reads(self, node: ast.Node) -> Reads:
+        """Most nodes read the same as many others, and sets are large, so equal answers are one object."""
+        reads = self._find_reads(node)
+        return self._distinct_reads.setdefault(reads, reads)
 
     def _find_reads(self, node: ast.Node) -> Reads:
         if isinstance(node, ast.Name | ast.Current):
@@ -168,7 +186,7 @@ class ReadAnalysis:
         if isinstance(binder, ast.Substitution):
             return self._reads(binder.value)
         if isinstance(binder, ast.Let):
-            return self._reads(binder.value)._replace(variables=frozenset())
+            return self._reads(binder.value)._replace(variables=_NOTHING.variables)
         if binder is not None:
             return Reads(variables=frozenset([binder]))
         if isinstance(node, ast.Current):

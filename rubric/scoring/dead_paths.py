@@ -20,6 +20,10 @@ from rubric.transcripts.dump_summary import EFFECTS, TOOLS, DumpSummary
 _MAX_LISTED = 8
 # The tools of one domain share words, so a loose similarity is no sign of a typo.
 _MIN_SIMILARITY = 0.7
+# Names are compared this many times at most in search of similar ones, since each task may have its own.
+_MAX_COMPARISONS = 100_000
+# Narrowing looks at every missing name, so it waits until there has been an episode for every so many.
+_MENTIONS_PER_EPISODE = 16
 NOUNS = {TOOLS: "tool", EFFECTS: "effect"}
 
 
@@ -55,6 +59,53 @@ def _parent_phrase(parent: FieldPath) -> str:
     return f" of `{one_line('.'.join(part for part in parts if part != ANY_NAME))}`"
 
 
+class _KnownNames:
+    """Looks mentions up in a summary, which must not change in the meantime."""
+
+    def __init__(self, summary: DumpSummary) -> None:
+        self._names = summary.names
+        self._comparisons = 0
+        self._normalised: dict[FieldPath, set[str]] = {}
+        self._sorted: dict[tuple[FieldPath, ...], list[str]] = {}
+        self._nearest: dict[tuple[object, ...], str | None] = {}
+
+    def has(self, mention: Mention) -> bool:
+        if mention.any_case:
+            return any(normalised(mention.name) in self._normalised_under(path) for path in mention.owners)
+        return any(mention.name in self._names.get(path, ()) for path in mention.owners)
+
+    def dead_paths(self, mentions: Iterable[Mention], check: CompiledCheck) -> Iterator[DeadPath]:
+        groups: dict[tuple[Span, tuple[FieldPath, ...]], list[Mention]] = {}
+        for mention in mentions:
+            groups.setdefault((mention.span, mention.owners), []).append(mention)
+        for (span, parents), group in groups.items():
+            missing = [mention.name for mention in group if not self.has(mention)]
+            # The fields of a tool or an effect that never occurred are not known.
+            if missing and all(parent in self._names for parent in parents):
+                beside = frozenset(mention.name for mention in group)
+                names = {name: self._similar(name, parents, beside) for name in missing}
+                yield DeadPath(check, parents[0], names, span, self._under(parents))
+
+    def _normalised_under(self, parent: FieldPath) -> set[str]:
+        if parent not in self._normalised:
+            self._normalised[parent] = set(map(normalised, self._names.get(parent, ())))
+        return self._normalised[parent]
+
+    def _under(self, parents: tuple[FieldPath, ...]) -> list[str]:
+        if parents not in self._sorted:
+            self._sorted[parents] = sorted({name for parent in parents for name in self._names[parent]})
+        return self._sorted[parents]
+
+    def _similar(self, name: str, parents: tuple[FieldPath, ...], beside: frozenset[str]) -> str | None:
+        """The nearest known name, other than those written `beside` it."""
+        key = name, parents, beside
+        if key not in self._nearest and self._comparisons < _MAX_COMPARISONS:
+            known = self._under(parents)
+            self._comparisons += len(known)
+            self._nearest[key] = nearest(name, set(known) - beside, _MIN_SIMILARITY)
+        return self._nearest.get(key)
+
+
 class DeadPathFinder:
     """Keeps a dump summary that is narrowed to the paths where a name in the rubric is still missing.
 
@@ -64,25 +115,30 @@ class DeadPathFinder:
     def __init__(self, rulebook: Rulebook, always_watched: Collection[FieldPath] = ()) -> None:
         self.summary = DumpSummary()
         self._always_watched = always_watched
-        mentions = Mentions(rulebook.program)
+        mentions = Mentions(rulebook.program, rulebook.reads)
         self._in_check = {check: mentions.within(check.node.expression) for check in rulebook.checks}
         # A header's names are reported on the first check under it; for `pass if`, on its rubric's first.
         self._in_header: dict[ast.Check, list[Mention]] = {}
         for rubric in rulebook.program.rubrics:
             for node in ast.walk(rubric):
-                named = [mention for part in _header_of(node) for mention in mentions.within(part)]
+                if not (named := [mention for part in _header_of(node) for mention in mentions.within(part)]):
+                    continue
                 inside = ast.walk(rubric if isinstance(node, ast.PassIf) else node)
-                if named and (check := next((c for c in inside if isinstance(c, ast.Check)), None)):
+                if check := next((c for c in inside if isinstance(c, ast.Check)), None):
                     self._in_header.setdefault(check, []).extend(named)
         self._missing = [m for group in (*self._in_check.values(), *self._in_header.values()) for m in group]
         self._narrow()
 
     def add(self, episode: Episode) -> None:
-        if self.summary.add(episode):
+        self._has_found |= self.summary.add(episode)
+        self._episodes += 1
+        if self._has_found and self._episodes * _MENTIONS_PER_EPISODE >= len(self._missing):
             self._narrow()
 
     def _narrow(self) -> None:
-        self._missing = [mention for mention in self._missing if not _occurs(mention, self.summary)]
+        self._has_found, self._episodes = False, 0
+        names = _KnownNames(self.summary)
+        self._missing = [mention for mention in self._missing if not names.has(mention)]
         wanted: dict[FieldPath, set[str]] = {path: set() for path in self._always_watched}
         for mention in self._missing:
             for parent in mention.owners:
@@ -97,10 +153,11 @@ class DeadPathFinder:
             applied: The `at` of each check that applied to some episode.
         """
         rubrics_in_use = {check.rubric for check in self._in_check if check.node.span.at in applied}
+        names = _KnownNames(summary)
         for check, in_check in self._in_check.items():
             in_header = self._in_header.get(check.node, []) if check.rubric in rubrics_in_use else []
             mentions = [*in_header, *(in_check if check.node.span.at in applied else ())]
-            yield from _dead_paths(mentions, check, summary)
+            yield from names.dead_paths(mentions, check)
 
     def warnings(self, summary: DumpSummary, applied: Collection[str]) -> list[str]:
         """What `find` gives and no waiver covers: one line a place, however many checks read it."""
@@ -125,27 +182,3 @@ def _is_waived(check: CompiledCheck) -> bool:
         and node.check in (None, check.node.template)
         for node in check.rubric.body
     )
-
-
-def _occurs(mention: Mention, summary: DumpSummary) -> bool:
-    known = [summary.names.get(parent, ()) for parent in mention.owners]
-    if mention.any_case:
-        return normalised(mention.name) in (normalised(name) for names in known for name in names)
-    return any(mention.name in names for names in known)
-
-
-def _dead_paths(
-    mentions: Iterable[Mention], check: CompiledCheck, summary: DumpSummary
-) -> Iterator[DeadPath]:
-    groups: dict[tuple[Span, tuple[FieldPath, ...]], list[Mention]] = {}
-    for mention in mentions:
-        groups.setdefault((mention.span, mention.owners), []).append(mention)
-    for (span, parents), group in groups.items():
-        # The fields of a tool or an effect that never occurred are not known.
-        if not all(parent in summary.names for parent in parents):
-            continue
-        known = set().union(*(summary.names[parent] for parent in parents))
-        candidates = known - {mention.name for mention in group}
-        missing = (mention.name for mention in group if not _occurs(mention, summary))
-        if names := {name: nearest(name, candidates, _MIN_SIMILARITY) for name in missing}:
-            yield DeadPath(check, parents[0], names, span, sorted(known))

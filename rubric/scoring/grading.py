@@ -6,7 +6,13 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from rubric import __version__
-from rubric.evaluation.rulebook import AppliedThreshold, CompiledCheck, Rulebook, TooManyChecks
+from rubric.evaluation.rulebook import (
+    AppliedThreshold,
+    CompiledCheck,
+    CompiledThreshold,
+    Rulebook,
+    TooManyChecks,
+)
 from rubric.judging.judgement import with_secrets
 from rubric.model.episode import Episode, UnreadableRow
 from rubric.model.judgement import JudgeProtocol
@@ -58,11 +64,15 @@ class Grader:
             check: blank_record(check) for check in (rulebook.checks if only is None else only)
         }
         self.criteria = Criteria(rulebook.program)
-        left_out = (check for check in rulebook.checks if check not in self.blank_records)
-        incomplete = {check.rubric for check in left_out if check.node.role != "diagnostic"}
-        self.thresholds = {each for each in rulebook.thresholds if each.rubric not in incomplete}
+        self._has_all_checks = only is None
         self.needs_judge = any(check.semantic for check in self.blank_records)
         self.rewrites_text = any(check.rewrites_text for check in self.blank_records)
+
+    def decides(self, threshold: CompiledThreshold) -> bool:
+        return self._has_all_checks or all(
+            check in self.blank_records or check.node.role == "diagnostic"
+            for check in self.rulebook.checks_of[threshold.rubric]
+        )
 
     def start(self, episode: Episode | UnreadableRow) -> "Grading":
         return Grading(self, episode)
@@ -99,7 +109,7 @@ class Grading:
                 for each, record in zip_longest(chosen, finished)
             ]
             if applied.thresholds:
-                self.thresholds = [each for each in applied.thresholds if each.threshold in grader.thresholds]
+                self.thresholds = [each for each in applied.thresholds if grader.decides(each.threshold)]
         if grader.skip_failed:
             self._required = [check for check in reversed(self.checks) if check.is_required]
             if any(check.status == "fail" for check in self._required):

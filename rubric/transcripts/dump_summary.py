@@ -148,7 +148,7 @@ class DumpSummary:
             if node and node.wanted is not None:
                 self._add_names(node, fields)
             watched = node.children if node else {}
-            for name in fields if counter else watched:
+            for name in fields if counter or len(fields) < len(watched) else watched:
                 if name in fields:
                     inner_counter = counter.add(name, fields[name], self._secrets) if counter else None
                     if inner_counter or name in watched:

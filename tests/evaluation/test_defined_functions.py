@@ -4,6 +4,7 @@ import rubric
 from rubric.evaluation.function import Function
 from rubric.evaluation.functions import FUNCTIONS
 from rubric.language.mentions import Mentions
+from rubric.language.reads import ReadAnalysis
 from rubric.language.signatures import Parameter, Signature, Takes
 from tests.grading import RuleJudge, call, checked, episode, graded, grader_for, reply, result_of, user
 
@@ -124,7 +125,7 @@ def test_a_tool_that_is_named_in_an_argument_is_expected_in_the_dump():
         'let uses(n) = exists(calls where .name == n) rubric "r" { required "c": not uses("rm") }'
     )
     expression = program.rubrics[0].body[0].expression
-    assert [mention.name for mention in Mentions(program).within(expression)] == ["rm"]
+    assert [mention.name for mention in Mentions(program, ReadAnalysis(program)).within(expression)] == ["rm"]
 
 
 def test_functions_are_imported(tmp_path):

@@ -299,7 +299,7 @@ def test_written_tools_and_keys_are_watched_for_misspelling(options, keys):
     book = rulebook(
         f'matches_calls(calls, ["lokup"] + [{{"name": "refund", "args": {{"odrer": "x"}}}}]{options})'
     )
-    mentions = Mentions(book.program).within(book.checks[0].node.expression)
+    mentions = Mentions(book.program, book.reads).within(book.checks[0].node.expression)
     assert [(mention.owners, mention.name) for mention in mentions] == [
         ((("calls",),), "lokup"),
         ((("calls",),), "refund"),
@@ -309,5 +309,5 @@ def test_written_tools_and_keys_are_watched_for_misspelling(options, keys):
 
 def test_a_tool_that_is_sought_in_the_transcript_is_watched_too():
     book = rulebook('not exists(transcript where .name == "delte" or .text == "x")')
-    mentions = Mentions(book.program).within(book.checks[0].node.expression)
+    mentions = Mentions(book.program, book.reads).within(book.checks[0].node.expression)
     assert [(mention.owners, mention.name) for mention in mentions] == [((("calls",),), "delte")]

@@ -116,7 +116,9 @@ def test_mentions_name_tools_effects_and_fields():
     _, program, node = analysed(
         'required "c": matches(first(refunds).args, {"id": order}) and exists(effects.sent where .to == "a")'
     )
-    assert {(mention.owners, mention.name) for mention in Mentions(program).within(node)} == {
+    assert {
+        (mention.owners, mention.name) for mention in Mentions(program, ReadAnalysis(program)).within(node)
+    } == {
         ((("calls",),), "refund"),
         ((("calls", "refund", "args"),), "id"),
         ((("episode", "task"),), "order"),

@@ -8,12 +8,11 @@ from typing import NamedTuple
 from rubric.authoring.audit.audit_index import AuditIndex, Task
 from rubric.authoring.audit.demands import Demand, acts_of
 from rubric.authoring.audit.mentions import as_words, find_value, keywords
-from rubric.evaluation.rulebook import AppliedCheck
+from rubric.evaluation.rulebook import AppliedCheck, Rulebook
 from rubric.evaluation.text import as_text
 from rubric.evaluation.values import is_number, scalars
 from rubric.language import syntax as ast
 from rubric.language.mentions import Mentions
-from rubric.language.program import Program
 from rubric.support.cell import replace_cells, value_of
 
 # The language's own names, which say nothing about the task.
@@ -74,7 +73,7 @@ def facts_in_criterion(criterion: str, task: Task) -> list[str | int | float]:
 
 
 def expectations_by_task(index: AuditIndex, tasks: list[Task]) -> dict[Task, TaskExpectations]:
-    branch_facts = _branch_facts(index.rulebook.program)
+    branch_facts = _branch_facts(index.rulebook)
     by_task: dict[Task, TaskExpectations] = {task: {} for task in tasks}
     for task, slots in by_task.items():
         for applied in task.checks:
@@ -105,11 +104,11 @@ def _demands(index: AuditIndex, task: Task, applied: AppliedCheck, fact_names: l
             yield Demand(f"task.{name}", fact, True)
 
 
-def _branch_facts(program: Program) -> dict[ast.Check, list[str]]:
+def _branch_facts(rulebook: Rulebook) -> dict[ast.Check, list[str]]:
     """The task facts that decide, through `if`, whether each check applies."""
-    mentions = Mentions(program)
+    mentions = Mentions(rulebook.program, rulebook.reads)
     facts: dict[ast.Check, list[str]] = defaultdict(list)
-    for branch in (node for rubric in program.rubrics for node in ast.walk(rubric)):
+    for branch in (node for rubric in rulebook.program.rubrics for node in ast.walk(rubric)):
         if isinstance(branch, ast.Branch):
             names = [m.name for m in mentions.within(branch.condition) if m.owners == (("episode", "task"),)]
             for check in (node for node in ast.walk(branch) if isinstance(node, ast.Check)):

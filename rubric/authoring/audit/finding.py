@@ -78,6 +78,6 @@ def quoted(text: str, limit: int = 240) -> str:
 
 
 def listed(names: Iterable[str], limit: int = _MAX_LISTED) -> str:
-    every = list(names)
+    every = names if isinstance(names, list) else list(names)
     rest = f" and {len(every) - limit:,} more" if len(every) > limit else ""
     return ", ".join(one_line(name) for name in every[:limit]) + rest

@@ -23,6 +23,7 @@ class IndexingJob(Job):
         super().__init__(job.program, job.reading, job.replay, job.only)
         self.rulebook = job.rulebook
         self.index = AuditIndex(job.rulebook)
+        self.dead_paths = self.index.dead_paths
         self._has_workers = False
 
     def episodes(self, shard: Shard, read_warnings: ReadWarnings) -> Iterator[Episode | UnreadableRow]:

@@ -1,6 +1,7 @@
 """Finds misspelled tools and effects whose names come from a task's facts, or are searched for as text."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from rubric.authoring.audit.demands import STREAMS_WITH_CALLS
@@ -13,6 +14,7 @@ from rubric.authoring.audit.formulas import (
     Predicate,
     is_met_by,
 )
+from rubric.evaluation.text import normalised
 from rubric.language.field_paths import FieldPath
 from rubric.scoring.dead_paths import NOUNS
 from rubric.support.errors import nearest
@@ -34,6 +36,9 @@ class SpellChecker:
 
     def __init__(self, summary: DumpSummary) -> None:
         self._summary = summary
+        self._by_normalised = {
+            path: {normalised(name): name for name in summary.names.get(path, ())} for path in NOUNS
+        }
         self._suggestions: dict[tuple[FieldPath, Predicate], str | None] = {}
 
     def misspellings(self, formula: Formula) -> Iterator[Misspelling]:
@@ -50,7 +55,10 @@ class SpellChecker:
     def _suggest(self, path: FieldPath, test: Predicate) -> str | None:
         known = self._summary.names.get(path, set())
         is_complete = len(known) < MAX_TOOLS_OR_EFFECTS
-        if is_complete and all(is_met_by(test, name) is False for name in known):
+        # The name itself is tried first, which spares a pass over all the others.
+        same = self._by_normalised[path].get(normalised(test.value))
+        names = known if same is None else chain([same], known)
+        if is_complete and all(is_met_by(test, name) is False for name in names):
             return nearest(test.value, known, _MIN_SIMILARITY)
         return None
 

@@ -1,6 +1,7 @@
 """The outcome of an audit, as text, JSON and JUnit XML."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from rubric.authoring.audit.audit_index import AuditIndex
@@ -24,6 +25,10 @@ class AuditReport:
     stale: list[ast.Waiver] = field(default_factory=list)
     not_checked: SkippedTasks = field(default_factory=dict)
 
+    @cached_property
+    def _task_count(self) -> int:
+        return len(self.index.task_ids)
+
     def to_json(self) -> dict[str, object]:
         return {
             "findings": [_finding_json(finding) for finding in self.findings],
@@ -44,7 +49,7 @@ class AuditReport:
             for (code, reason), tasks in self.not_checked.items()
         ]
         sections = {"waived": waived, "stale waivers": stale, "not checked": not_checked}
-        parts = [_finding_text(finding, len(self.index.task_ids)) for finding in self.findings]
+        parts = [_finding_text(finding, self._task_count) for finding in self.findings]
         parts += ["\n  ".join([f"{title}:", *lines]) for title, lines in sections.items() if lines]
         return "\n\n".join([*parts, self._summary()])
 
@@ -56,7 +61,7 @@ class AuditReport:
             for detector in DETECTORS:
                 found = [finding for finding in self.findings if finding.detector is detector]
                 for finding in found:
-                    text = _finding_text(finding, len(self.index.task_ids))
+                    text = _finding_text(finding, self._task_count)
                     name = finding.check.node.template if finding.check else listed(finding.tasks, 3)
                     junit.add_case(detector.code, name, "fail", finding.first.message, text)
                 if not found:
@@ -66,7 +71,7 @@ class AuditReport:
                     )
 
     def _summary(self) -> str:
-        read = f"{plural(len(self.index.task_ids), 'task')} and {plural(self.index.episodes, 'episode')}"
+        read = f"{plural(self._task_count, 'task')} and {plural(self.index.episodes, 'episode')}"
         found = plural(len(self.findings), "finding") if self.findings else "no findings"
         summary = f"{found}{f', {len(self.waived):,} waived' * bool(self.waived)}, in {read}"
         advice = '\nto accept one, write in its rubric: waive CODE [on "check"] [for "task"] because "reason"'

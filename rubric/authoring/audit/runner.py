@@ -12,11 +12,13 @@ def run_audit(audit: AuditContext) -> AuditReport:
     report.not_checked |= _skipped_by_all(audit.index)
     for detector in DETECTORS:
         _run_detector(detector, audit, waivers, report)
-    for waiver in waivers.all:
-        tasks = waivers.tasks_of(waiver)
-        skipped = [named for (code, _), named in report.not_checked.items() if code == waiver.code.text]
-        was_checked = tasks and not any(not named or tasks & named.keys() for named in skipped)
-        report.stale += [waiver] if was_checked and waiver not in waivers.used else []
+    skipped: dict[str, set[str | None]] = {}
+    for (code, _), named in report.not_checked.items():
+        skipped.setdefault(code, set()).update(named or [None])
+    for waiver in waivers.unused():
+        tasks, not_checked = waivers.tasks_of(waiver), skipped.get(waiver.code.text, set())
+        if tasks and None not in not_checked and not_checked.isdisjoint(tasks):
+            report.stale.append(waiver)
     return report
 
 

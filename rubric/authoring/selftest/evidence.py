@@ -44,7 +44,9 @@ def expected_values(
     others = keys_read(rulebook, every_check) - own
     nodes = [check.applied.check.node for check in every_check]
     settings = [part for node in nodes for part in (node.weight, node.bucket) if isinstance(part, ast.Node)]
-    setting_keys = rulebook.reads.of(*settings, *(each.node for each in rulebook.thresholds)).keys - own
+    rubrics = rulebook.rubrics_for(episode.record["task_id"])
+    settings += [node for rubric in rubrics for node in ast.walk(rubric) if isinstance(node, ast.PassIf)]
+    setting_keys = rulebook.reads.of(*settings).keys - own
     program = rulebook.program
     skipped = setting_keys | _limit_keys(program, _reached(program, every_check))
     task = {name: fact for name, fact in episode.record["task"].items() if name not in others}

@@ -1,9 +1,11 @@
 """Finds the examples in rubrics and runs them."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from rubric.authoring.selftest.verification import unmet_expectations
 from rubric.evaluation.briefs import blank_episode
@@ -23,6 +25,8 @@ from rubric.transcripts.dumps import episode_from_dict, read_dumps
 from rubric.transcripts.options import ReadOptions
 from rubric.transcripts.read_warnings import ReadWarnings
 from rubric.transcripts.tasks import TaskJoin
+
+_MAX_DUMPS_KEPT = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +76,11 @@ class ExampleOutcome:
         return not self.failures
 
 
+class _Dump(NamedTuple):
+    episodes: list[Episode | UnreadableRow]
+    by_id: dict[str, list[Episode | UnreadableRow]]
+
+
 def list_examples(rulebook: Rulebook) -> list[RubricExample]:
     return [
         RubricExample(rulebook, file, rubric, node)
@@ -87,7 +96,7 @@ def run_example(
     example: RubricExample, judge: JudgeProtocol, reading: ReadOptions | None = None
 ) -> ExampleOutcome:
     """Run one example. Raises `RubricError` if it cannot be loaded."""
-    return run_cases([load_cases(example, reading or ReadOptions(), ReadWarnings())], judge)[0]
+    return run_cases(load_cases([example], reading or ReadOptions(), ReadWarnings()), judge)[0]
 
 
 def run_cases(examples: Sequence[list[ExampleCase]], judge: JudgeProtocol) -> list[ExampleOutcome]:
@@ -118,7 +127,30 @@ def resolve_questions(gradings: Sequence[Grading], judge: JudgeProtocol) -> None
 
 
 def load_cases(
-    example: RubricExample, reading: ReadOptions, read_warnings: ReadWarnings
+    examples: Sequence[RubricExample], reading: ReadOptions, read_warnings: ReadWarnings
+) -> list[list[ExampleCase]]:
+    """The cases of each example."""
+
+    # Many examples may each pick an episode from one dump.
+    @lru_cache(maxsize=_MAX_DUMPS_KEPT)
+    def read_dump(path: Path) -> _Dump:
+        # Absolute, so that a file named `-` is not taken for standard input.
+        location = str(path.absolute() if str(path) == "-" else path)
+        dump = _Dump(list(read_dumps([location], reading, read_warnings)), {})
+        for each in dump.episodes:
+            dump.by_id.setdefault(each.record["id"] if isinstance(each, Episode) else each.id, []).append(
+                each
+            )
+        return dump
+
+    return [_cases_of(example, reading, read_warnings, read_dump) for example in examples]
+
+
+def _cases_of(
+    example: RubricExample,
+    reading: ReadOptions,
+    read_warnings: ReadWarnings,
+    read_dump: Callable[[Path], _Dump],
 ) -> list[ExampleCase]:
     """One case for an inline episode, or one for each selected episode of a dump."""
     try:
@@ -129,10 +161,10 @@ def load_cases(
                 "task_id" in source,
             )
         else:
-            episodes, with_file = _dump_episodes(example, source, reading, read_warnings), True
+            episodes, with_file = _dump_episodes(example, source, read_dump(source)), True
     except RubricError as error:
         raise InvalidRubric([Mistake(error.message, example.node.episode.span, error.help)]) from None
-    grader = _grader(example, with_file)
+    grader = _grader(example, with_file, episodes)
     return [ExampleCase(example, episode, grader) for episode in episodes]
 
 
@@ -170,17 +202,12 @@ def _inline_episode(
     return episode
 
 
-def _dump_episodes(
-    example: RubricExample, path: Path, reading: ReadOptions, read_warnings: ReadWarnings
-) -> list[Episode | UnreadableRow]:
-    # Absolute, so that a file named `-` is not taken for standard input.
-    location = str(path.absolute() if str(path) == "-" else path)
-    episodes = list(read_dumps([location], reading, read_warnings))
-    ids = [episode.record["id"] if isinstance(episode, Episode) else episode.id for episode in episodes]
+def _dump_episodes(example: RubricExample, path: Path, dump: _Dump) -> list[Episode | UnreadableRow]:
+    episodes = dump.episodes
     if (wanted := example.node.episode_id) is not None:
-        if wanted not in ids:
-            raise RubricError(f"`{path}` has no episode `{wanted}`", suggest(wanted, ids))
-        episodes = [episode for episode, name in zip(episodes, ids, strict=True) if name == wanted]
+        if wanted not in dump.by_id:
+            raise RubricError(f"`{path}` has no episode `{wanted}`", suggest(wanted, dump.by_id))
+        episodes = dump.by_id[wanted]
     if not episodes:
         raise RubricError(f"`{path}` holds no episode")
     for episode in episodes:
@@ -189,7 +216,7 @@ def _dump_episodes(
     return episodes
 
 
-def _grader(example: RubricExample, with_file: bool) -> Grader:
+def _grader(example: RubricExample, with_file: bool, episodes: list[Episode | UnreadableRow]) -> Grader:
     """Grades with the example's own rubric and, if `with_file`, those of its file and that file's imports.
 
     Other files are left out, so that a file's examples have the same outcome alone and in a folder.
@@ -198,10 +225,11 @@ def _grader(example: RubricExample, with_file: bool) -> Grader:
     while waiting:
         files.add(file := waiting.pop())
         waiting += [other for other in file.imports.values() if other not in files]
-    rubrics = {example.rubric, *(node for file in files for node in file.statements)}
-    identity = example.rubric.name, example.rubric.globs
-    checks = example.rulebook.checks
-    chosen = [c for c in checks if c.rubric in rubrics or (c.rubric.name, c.rubric.globs) == identity]
-    grader = Grader(example.rulebook, chosen)
+    sources, identity = {file.source for file in files}, (example.rubric.name, example.rubric.globs)
+    rulebook = example.rulebook
+    task_ids = dict.fromkeys(each.record["task_id"] for each in episodes if isinstance(each, Episode))
+    rubrics = dict.fromkeys(rubric for task_id in task_ids for rubric in rulebook.rubrics_for(task_id))
+    chosen = (each for each in rubrics if each.span.source in sources or (each.name, each.globs) == identity)
+    grader = Grader(rulebook, [check for rubric in chosen for check in rulebook.checks_of[rubric]])
     grader.partial = False
     return grader

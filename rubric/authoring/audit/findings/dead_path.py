@@ -14,8 +14,28 @@ from rubric.authoring.audit.finding import (
 )
 from rubric.authoring.audit.formulas import TRUE
 from rubric.authoring.audit.misspelled_names import SpellChecker
+from rubric.evaluation.rulebook import CompiledCheck
+from rubric.language.syntax import RubricBlock
 from rubric.scoring.dead_paths import DeadPath
 from rubric.support.display import one_line
+
+
+class _Uses:
+    """The tasks that each check applies to, each with the check's name there."""
+
+    def __init__(self, tasks: list[Task]) -> None:
+        self._by_check: dict[CompiledCheck, list[tuple[str, str]]] = {}
+        self._by_rubric: dict[RubricBlock, dict[Task, None]] = {}
+        for task in tasks:
+            for each in task.checks:
+                self._by_check.setdefault(each.check, []).append((task.id, each.name))
+                self._by_rubric.setdefault(each.check.rubric, {})[task] = None
+
+    def of(self, check: CompiledCheck) -> list[tuple[str, str]]:
+        # A misspelled name in an `if` keeps its checks from applying to any task.
+        return self._by_check.get(check) or [
+            (task.id, check.node.template) for task in self._by_rubric.get(check.rubric, ())
+        ]
 
 
 def _find(audit: AuditContext) -> Iterator[DetectorResult]:
@@ -25,24 +45,18 @@ def _find(audit: AuditContext) -> Iterator[DetectorResult]:
         yield NotChecked("there is no dump to look for tools, effects and their fields in")
     applied = {each.check.node.span.at for task in tasks for each in task.checks}
     paths = list(index.dead_paths.find(index.dump_summary, applied))
+    uses = _Uses(tasks)
     for path in paths:
         # Without a dump, only the tasks file is known.
         if index.episodes or path.parent[:2] == ("episode", "task"):
-            yield from _report_path(path, tasks, has_dump=index.episodes > 0)
+            yield from _report_path(path, uses, has_dump=index.episodes > 0)
     yield from _report_misspellings(index, tasks, {name for path in paths for name in path.names})
 
 
-def _report_path(path: DeadPath, tasks: list[Task], has_dump: bool) -> Iterator[Occurrence]:
+def _report_path(path: DeadPath, uses: _Uses, has_dump: bool) -> Iterator[Occurrence]:
     message = path.message if has_dump else path.message.replace("the dump", "the tasks file")
     evidence = [f"found there: {listed(path.known) or 'nothing'}"]
-    uses = [(task.id, each.name) for task in tasks for each in task.checks if each.check is path.check]
-    # A misspelled name in an `if` keeps its checks from applying to any task.
-    uses = uses or [
-        (task.id, path.check.node.template)
-        for task in tasks
-        if any(each.check.rubric is path.check.rubric for each in task.checks)
-    ]
-    for task_id, name in uses:
+    for task_id, name in uses.of(path.check):
         yield Occurrence(message, task_id, [(path.check, name)], evidence, path.span)
 
 
