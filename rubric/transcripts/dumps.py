@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from rubric.inputs.locations import STDIN, files_under
@@ -18,7 +19,7 @@ from rubric.transcripts.joined_files import file_groups, may_be_joined
 from rubric.transcripts.options import ReadOptions
 from rubric.transcripts.read_warnings import ReadWarnings
 from rubric.transcripts.reader import FileReader
-from rubric.transcripts.shards import plan_shards, read_shard, shards_of
+from rubric.transcripts.shards import new_pass_id, plan_shards, read_shard, shards_of
 
 _MAX_LISTED_ROWS = 5
 
@@ -38,7 +39,7 @@ class FolderRereader:
     """
 
     def __init__(self, options: ReadOptions, read_warnings: ReadWarnings) -> None:
-        self._options, self._read_warnings = options, read_warnings
+        self._options, self._read_warnings = replace(options, pass_id=new_pass_id()), read_warnings
         self._finder = FileFinder(options, ReadWarnings())
         self._groups: dict[str, dict[str, list[DumpFile]]] = {}
         self._joined: dict[str, list[Episode | UnreadableRow]] = {}

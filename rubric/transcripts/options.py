@@ -1,6 +1,6 @@
 """Options for reading dumps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rubric.support.plugin_files import Plugin
@@ -8,7 +8,10 @@ from rubric.support.plugin_files import Plugin
 
 @dataclass(frozen=True, slots=True)
 class ReadOptions:
-    """The values of `--format`, `--map`, `--tasks`, `--failed-when`, `--join-sessions` and `--plugin`."""
+    """The values of `--format`, `--map`, `--tasks`, `--failed-when`, `--join-sessions` and `--plugin`.
+
+    `pass_id` is no flag. It is set while shards are read, and is the same for all shards of one plan.
+    """
 
     format: str | None = None
     mapping: tuple[str, ...] = ()
@@ -16,3 +19,4 @@ class ReadOptions:
     failed_when: str | None = None
     join_sessions: bool = False
     plugins: tuple[Plugin, ...] = ()
+    pass_id: bytes | None = field(default=None, compare=False, repr=False)

@@ -1,8 +1,9 @@
 """Splits dumps into shards that separate processes can read, with the same results as one process."""
 
 import codecs
+import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from rubric.inputs.limits import MB
@@ -45,6 +46,7 @@ class Shard:
         position: The number of the first row in the file, from 1.
         files: All the files that are read together, unless the shard is one ordinary file or a part of one.
         parts: In a bundle, the small shards that it is made of.
+        pass_id: The same for all shards of one plan, which share what they learn of each other's files.
     """
 
     location: str
@@ -57,6 +59,7 @@ class Shard:
     position: int = 1
     files: tuple[DumpFile, ...] = ()
     parts: tuple["Shard", ...] = ()
+    pass_id: bytes | None = None
 
     @property
     def other_locations(self) -> list[str]:
@@ -77,7 +80,14 @@ def plan_shards(dumps: Sequence[str], options: ReadOptions, read_warnings: ReadW
     if list(dumps).count(STDIN) > 1:
         raise RubricError("`-` is named twice, and standard input can be read only once")
     files = [found for dump in dumps for found in finder.find(dump)]
-    yield from _bundled(shard for group in file_groups(files, options) for shard in shards_of(group, options))
+    shards = (shard for group in file_groups(files, options) for shard in shards_of(group, options))
+    pass_id = new_pass_id()
+    for shard in _bundled(shards):
+        yield replace(shard, pass_id=pass_id)
+
+
+def new_pass_id() -> bytes:
+    return os.urandom(16)
 
 
 def _bundled(shards: Iterable[Shard]) -> Iterator[Shard]:
@@ -123,6 +133,7 @@ def read_shard(
     shard: Shard, options: ReadOptions, read_warnings: ReadWarnings
 ) -> Iterator[Episode | UnreadableRow]:
     """Yield the episodes of a shard, with the facts from `--tasks` joined on."""
+    options = replace(options, pass_id=shard.pass_id or options.pass_id)
     tasks = TaskJoin(options.tasks, read_warnings) if options.tasks else None
     for part in shard.parts or [shard]:
         for episode in _episodes(part, options, read_warnings):

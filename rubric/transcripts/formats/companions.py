@@ -1,13 +1,39 @@
 """Reads files that hold part of another file's episode, such as a sub-agent's log."""
 
-from collections.abc import Callable, Generator
+from bisect import bisect_left
+from collections.abc import Callable, Generator, Hashable
 from contextlib import closing
+from functools import lru_cache
 from pathlib import PurePosixPath
+from typing import TypeVar, cast
 
 from rubric.inputs.locations import STDIN, files_under, names_in, open_bytes, size_of
 from rubric.inputs.values import InputRow, read_file_values
 from rubric.support.errors import RubricError
 from rubric.transcripts.formats.base import FileContext, NotADumpError
+
+_Found = TypeVar("_Found")
+
+
+def once_per_folder(
+    context: FileContext, find: Callable[..., _Found], *arguments: Hashable, up: int = 0
+) -> _Found:
+    """Return `find(context, *arguments)`, which depends only on the file's folder, or that `up` above it.
+
+    Each of a folder's files may ask the same of its neighbours, so the answer is kept for the rest of this
+    pass over the dumps, and should be small.
+    """
+    pass_id = context.options.pass_id
+    answers = _answers(pass_id) if pass_id else {}
+    key = find, _location(context, ".", up), arguments
+    if key not in answers:
+        answers[key] = find(context, *arguments)
+    return cast(_Found, answers[key])
+
+
+@lru_cache(maxsize=2)
+def _answers(pass_id: bytes) -> dict[Hashable, object]:
+    return {}
 
 
 def companion_rows(context: FileContext, path: object, up: int = 0) -> list[InputRow]:
@@ -39,9 +65,22 @@ def companion_paths(context: FileContext, folder: str) -> list[str]:
     return [folder + each.removeprefix(location or "") for each in found or []]
 
 
-def sibling_names(context: FileContext) -> list[str]:
-    """Return the names in the current file's folder."""
-    return names_in(location) if (location := _location(context, ".")) else []
+def sibling_names(context: FileContext, up: int = 0) -> list[str]:
+    """Return the names in the current file's folder, or in that `up` folders above."""
+    return names_in(location) if (location := _location(context, ".", up)) else []
+
+
+def siblings_ending_in(context: FileContext, ending: str, up: int = 0) -> list[str]:
+    """Like `sibling_names`, for the names with one ending."""
+    backwards, start = once_per_folder(context, _names_backwards, up, up=up), ending[::-1]
+    first = end = bisect_left(backwards, start)
+    while end < len(backwards) and backwards[end].startswith(start):
+        end += 1
+    return sorted(name[::-1] for name in backwards[first:end])
+
+
+def _names_backwards(context: FileContext, up: int) -> list[str]:
+    return sorted(name[::-1] for name in sibling_names(context, up))
 
 
 def _location(context: FileContext, path: object, up: int = 0) -> str | None:

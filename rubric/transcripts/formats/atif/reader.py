@@ -15,7 +15,7 @@ from rubric.transcripts.formats.atif.layout import account_for
 from rubric.transcripts.formats.atif.results import sub_agent_call_count, tool_messages
 from rubric.transcripts.formats.atif.terminus import is_terminus
 from rubric.transcripts.formats.base import FileContext, Format, as_sub_agent_message
-from rubric.transcripts.formats.companions import companion_file_error, companion_rows
+from rubric.transcripts.formats.companions import companion_file_error, companion_rows, once_per_folder
 from rubric.transcripts.layout import READ
 from rubric.transcripts.messages.constructors import missing_calls_placeholder
 from rubric.transcripts.messages.normaliser import read_message
@@ -32,12 +32,16 @@ def _split(row: InputRow, context: FileContext) -> Iterator[InputRow]:
     pending = [".".join(pieces[:end]) + ".json" for end in range(1, len(pieces) - 1)]
     seen: set[str] = set()
     while pending and context.folder is not None:
-        others = set(_referenced_paths(_load(pending.pop(), context) or {})) - seen
+        others = once_per_folder(context, _paths_in_file, pending.pop())
         if context.name in others:
             raise companion_file_error()
+        pending += others - seen
         seen |= others
-        pending += others
     yield row
+
+
+def _paths_in_file(context: FileContext, path: str) -> set[str]:
+    return set(_referenced_paths(_load(path, context) or {}))
 
 
 def _referenced_paths(trajectory: JsonObject) -> Iterator[str]:
@@ -155,7 +159,7 @@ class _TrajectoryReader:
             if inner is None and not summarises:
                 inner = [missing_calls_placeholder(as_text(reference.get("trajectory_path")))]
             yield from map(as_sub_agent_message, inner or [])
-        has_sub_agents = references or embedded.by_key or last_steps.keys() - {""}
+        has_sub_agents = references or embedded.by_key or any(last_steps)
         if not has_sub_agents and sub_agent_call_count(step, results):
             yield missing_calls_placeholder("a sub-agent's steps")
         if not is_agent:

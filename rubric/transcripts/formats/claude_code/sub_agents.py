@@ -1,6 +1,7 @@
 """Reads Claude Code's sub-agents, which most versions log in separate files."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from rubric.inputs.values import InputRow
@@ -11,6 +12,7 @@ from rubric.transcripts.formats.companions import (
     companion_paths,
     companion_rows,
     first_companion_row,
+    once_per_folder,
     sibling_names,
 )
 from rubric.transcripts.messages.constructors import missing_calls_placeholder
@@ -128,21 +130,35 @@ class SubAgents:
             and not (entry.get("parent_tool_use_id") or blocks_of(entry, "tool_result"))
             and as_id(entry.get("agentId")) not in reported
         }
+        unused = Counter(text.strip() for text in prompts.values())
         for prompt in sorted((as_text(call["input"]["prompt"]) for call in launches), key=len, reverse=True):
-            if (key := next((key for key, text in prompts.items() if prompt.strip() in text), None)) is None:
+            text = prompt.strip()
+            holder = text if unused[text] else next((each for each in +unused if text in each), None)
+            if holder is None:
                 return True
-            del prompts[key]
+            unused[holder] -= 1
         return False
 
     def _logs_beside_session(self, launches: list[JsonObject]) -> dict[str, str]:
         """Earlier versions keep all sessions' sub-agents in one folder. A log starts with its prompt."""
         prompts = {as_text(dig(call, "input", "prompt")) for call in launches}
+        logs = once_per_folder(self._context, _logs_by_session).get(self._session, {}) if prompts else {}
         found = {}
-        for agent, name in _logs_by_agent(sibling_names(self._context) if prompts else []).items():
-            row = first_companion_row(self._context, name, _is_message)
-            if row and row.value.get("sessionId") == self._session and _text_of(row.value) in prompts:
+        for agent, name in logs.items():
+            if (row := first_companion_row(self._context, name, _is_message)) and _text_of(
+                row.value
+            ) in prompts:
                 found[agent] = name
         return found
+
+
+def _logs_by_session(context: FileContext) -> dict[str | None, dict[str, str]]:
+    sessions: dict[str | None, dict[str, str]] = {}
+    for agent, name in _logs_by_agent(sibling_names(context)).items():
+        row = first_companion_row(context, name, _is_message)
+        if row and isinstance(session := row.value.get("sessionId"), str | None):
+            sessions.setdefault(session, {})[agent] = name
+    return sessions
 
 
 def is_read_with_its_session(agent: str, session: str | None, context: FileContext) -> bool:
@@ -160,9 +176,13 @@ def is_read_with_its_session(agent: str, session: str | None, context: FileConte
             )
 
         return first_companion_row(context, f"{session}.jsonl", is_main, 2 + rest.count("/")) is not None
+    return agent in once_per_folder(context, _agents_of, session)
+
+
+def _agents_of(context: FileContext, session: str | None) -> set[str]:
     sub_agents = SubAgents(session, context)
     sub_agents.joined([entry_of(row) for row in companion_rows(context, f"{session}.jsonl")])
-    return agent in sub_agents.logs
+    return set(sub_agents.logs)
 
 
 def _progress_message(entry: JsonObject) -> JsonObject | None:

@@ -17,7 +17,12 @@ from rubric.transcripts.formats.codex.items import read_response_item
 from rubric.transcripts.formats.codex.layout import ENTRY, SESSION, SETTINGS_ENTRIES
 from rubric.transcripts.formats.codex.scripts import script_messages
 from rubric.transcripts.formats.codex.thread import CodexCall, Thread
-from rubric.transcripts.formats.companions import companion_file_error, companion_rows, sibling_names
+from rubric.transcripts.formats.companions import (
+    companion_file_error,
+    companion_rows,
+    once_per_folder,
+    siblings_ending_in,
+)
 from rubric.transcripts.layout import READ
 from rubric.transcripts.messages.constructors import missing_calls_placeholder
 from rubric.transcripts.messages.token_usage import total_token_counts
@@ -105,15 +110,21 @@ def _is_read_with_its_parent(header: JsonObject, context: FileContext) -> bool:
     parent = as_id(dig(header, "source", "subagent", "thread_spawn", "parent_thread_id"))
     if not parent or context.folder is None or not context.name.endswith(f"{header.get('id')}.jsonl"):
         return False
+    return isinstance(own := header.get("id"), str) and own in once_per_folder(
+        context, _sub_agents_of, parent
+    )
+
+
+def _sub_agents_of(context: FileContext, thread_id: str) -> set[str]:
     try:
-        thread = _read_thread(_rollout_of(parent, context), FileContext(None, ReadWarnings()))
+        thread = _read_thread(_rollout_of(thread_id, context), FileContext(None, ReadWarnings()))
     except SHAPE_ERRORS:
-        return False
-    return header.get("id") in thread.sub_agents.values()
+        return set()
+    return set(thread.sub_agents.values())
 
 
 def _rollout_of(thread_id: str, context: FileContext) -> list[JsonObject]:
-    path = next((name for name in sibling_names(context) if name.endswith(f"{thread_id}.jsonl")), None)
+    path = next(iter(siblings_ending_in(context, f"{thread_id}.jsonl")), None)
     return [log_entry(row) for row in companion_rows(context, path)]
 
 
@@ -160,22 +171,22 @@ def _read_entry(entry: JsonObject, thread: Thread) -> None:
         read_response_item(entry, thread)
 
 
-def _messages(thread: Thread, seen: set[str], inherited: set[str]) -> list[Message]:
+def _messages(thread: Thread, seen: set[str], ancestors: list[Thread]) -> list[Message]:
     """Return a thread's messages, with the calls of each sub-agent after the call that started it."""
     keyed: list[tuple[int | None, Message]] = []
     for response, item in zip(thread.responses, thread.timeline, strict=True):
         if not isinstance(item, CodexCall):
             keyed.append((response, item))
-        elif item.id not in inherited:
+        elif not any(item.id in each.model_call_ids for each in ancestors):
             keyed += ((response, each) for each in (*item.messages(), *script_messages(item, thread)))
             sub_agent = thread.sub_agents.get(item.id)
             if sub_agent or (item.name.endswith("spawn_agent") and item.failed is not True):
-                keyed += ((None, each) for each in _sub_agent_messages(sub_agent, thread, seen, inherited))
+                keyed += ((None, each) for each in _sub_agent_messages(sub_agent, thread, seen, ancestors))
     return join_responses(keyed)
 
 
 def _sub_agent_messages(
-    thread_id: str | None, parent: Thread, seen: set[str], inherited: set[str]
+    thread_id: str | None, parent: Thread, seen: set[str], ancestors: list[Thread]
 ) -> Iterator[Message]:
     if thread_id in seen:
         return
@@ -183,7 +194,7 @@ def _sub_agent_messages(
         yield missing_calls_placeholder(f"the rollout of the sub-agent {thread_id or ''}".strip())
         return
     seen.add(thread_id)
-    for message in _messages(_read_thread(entries, parent.context), seen, inherited | parent.model_call_ids):
+    for message in _messages(_read_thread(entries, parent.context), seen, [*ancestors, parent]):
         if message["role"] in ("assistant", "tool"):
             yield as_sub_agent_message(message)
 
@@ -199,7 +210,7 @@ def _convert(log: _Log, context: FileContext) -> NativeRow:
         "meta": non_null(version=settings.get("cli_version"), effort=settings.get("effort")) | usage,
         "stop_reason": "error" if thread.error else stop_reason,
         "error": thread.error,
-        "messages": list(_messages(thread, {str(settings.get("id"))}, set())),
+        "messages": list(_messages(thread, {str(settings.get("id"))}, [])),
     }
     if not thread.is_rollout:
         row["unrecorded"] = ["user", "system"]

@@ -11,7 +11,7 @@ from rubric.transcripts.durations import seconds_spanned
 from rubric.transcripts.fields import as_id, as_list, as_map, as_text, as_whole_number, dig, first_of
 from rubric.transcripts.formats.base import FileContext, as_sub_agent_message
 from rubric.transcripts.formats.cli_logs import log_entry, unread_entry
-from rubric.transcripts.formats.companions import companion_rows, sibling_names
+from rubric.transcripts.formats.companions import companion_rows, once_per_folder, siblings_ending_in
 from rubric.transcripts.formats.gemini_cli.records import MESSAGE, merged_messages
 from rubric.transcripts.formats.native import with_native_keys
 from rubric.transcripts.layout import HARMLESS, Fields
@@ -104,12 +104,14 @@ def is_read_with_its_parent(header: JsonObject, context: FileContext) -> bool:
     if header.get("kind") != "subagent" or not context.folder or context.stem != agent:
         return False
     ending = context.folder.split("/")[-2][:8] + ".jsonl"
-    above = FileContext(str(context.location).rpartition("/")[0], context.read_warnings)
-    parents = (name for name in sibling_names(above) if name.endswith(ending))
+    return agent in once_per_folder(context, _agents_named_above, ending, up=1)
+
+
+def _agents_named_above(context: FileContext, ending: str) -> set[str]:
+    parents = siblings_ending_in(context, ending, up=1)
     records = (as_map(row.value) for path in parents for row in companion_rows(context, path, up=1))
-    return any(
-        dig(call, "agentId") == agent for record in records for call in as_list(record.get("toolCalls"))
-    )
+    agents = (dig(call, "agentId") for record in records for call in as_list(record.get("toolCalls")))
+    return {agent for agent in agents if isinstance(agent, str)}
 
 
 class _SessionReader:

@@ -4,7 +4,6 @@ The other files cannot simply be skipped, since `output.jsonl` may lack the inst
 """
 
 import re
-from functools import lru_cache
 from itertools import count, takewhile
 
 from rubric.inputs.locations import open_bytes, size_of
@@ -12,6 +11,7 @@ from rubric.inputs.values import read_file_values
 from rubric.support.errors import RubricError
 from rubric.transcripts.fields import as_id, as_map
 from rubric.transcripts.formats.base import FileContext
+from rubric.transcripts.formats.companions import once_per_folder
 
 _RESULTS = "output.jsonl"
 _ATTEMPT = re.compile(r"output\.critic_attempt_(\d+)\.jsonl")
@@ -22,16 +22,15 @@ def is_replaced(instance_id: str | None, context: FileContext) -> bool:
     attempt = _ATTEMPT.fullmatch(context.name)
     if context.folder is None or not (attempt or context.name in _LAST_RESORTS):
         return False
-    return instance_id in _replaced_instances(context, int(attempt[1]) if attempt else 0)
+    return instance_id in once_per_folder(context, _replaced_instances, int(attempt[1]) if attempt else 0)
 
 
-@lru_cache(maxsize=1)
 def _replaced_instances(context: FileContext, attempt: int) -> frozenset[str | None]:
     folder = str(context.location).rpartition("/")[0]
     attempts = (f"{folder}/output.critic_attempt_{number}.jsonl" for number in count(attempt + 1))
     locations = [f"{folder}/{_RESULTS}", *takewhile(_size, attempts)]
     return frozenset().union(
-        *(_instances(location, size) for location in locations if (size := _size(location)))
+        *(once_per_folder(context, _instances, location) for location in locations if _size(location))
     )
 
 
@@ -42,9 +41,7 @@ def _size(location: str) -> int:
         return 0
 
 
-@lru_cache(maxsize=16)
-def _instances(location: str, size: int) -> frozenset[str]:
-    """Cached, since each shard of a large file asks. The size tells a file that has changed."""
+def _instances(context: FileContext, location: str) -> frozenset[str]:
     with open_bytes(location) as stream:
         ids = (as_id(as_map(row.value).get("instance_id")) for row in read_file_values(stream, location))
         return frozenset(filter(None, ids))

@@ -11,7 +11,7 @@ from rubric.support.jsontext import Json, JsonObject
 from rubric.transcripts.builder import further_fields
 from rubric.transcripts.fields import BadRowError, as_map, as_text, decode_if_json, dig, first_of, non_null
 from rubric.transcripts.formats.base import FileContext, Format, as_sub_agent_message
-from rubric.transcripts.formats.companions import companion_file_error, companion_rows
+from rubric.transcripts.formats.companions import companion_file_error, companion_rows, once_per_folder
 from rubric.transcripts.formats.swe_agent.steps import AGENT_ROLES, run_messages
 from rubric.transcripts.layout import READ, Fields
 from rubric.transcripts.messages.plain_text import text_of
@@ -100,11 +100,15 @@ def _is_history(messages: Json, names_an_instance: bool) -> bool:
 
 def _split(row: InputRow, context: FileContext) -> Iterator[InputRow]:
     """Skip `attempt_0/NAME.traj` if `NAME.traj` in the same dump holds that attempt."""
-    if attempt := _ATTEMPT_FOLDER.search(context.folder or ""):
-        for whole in companion_rows(context, context.name, up=1):
-            if not whole.problem and len(dig(whole.value, "attempts") or []) > int(attempt[1]):
-                raise companion_file_error()
+    attempt = _ATTEMPT_FOLDER.search(context.folder or "")
+    if attempt and once_per_folder(context, _attempts_above, context.name, up=1) > int(attempt[1]):
+        raise companion_file_error()
     yield row
+
+
+def _attempts_above(context: FileContext, name: str) -> int:
+    intact = (whole.value for whole in companion_rows(context, name, up=1) if not whole.problem)
+    return max((len(dig(whole, "attempts") or []) for whole in intact), default=0)
 
 
 def _identify(row: JsonObject, context: FileContext) -> NativeRow:
