@@ -7,6 +7,7 @@ from rubric.model.message import POSSIBLE_REPLY, UnreadPart
 from rubric.model.unknown import Unknown
 from rubric.support.jsontext import Json, JsonObject
 from rubric.transcripts.fields import UNREADABLE_CONTENT, as_map, as_text, without_whitespace
+from rubric.transcripts.resuming_search import ResumingSearch
 from rubric.transcripts.shell_commands import shell_command
 
 
@@ -54,38 +55,44 @@ class KnownContent:
         """Return whether there is such a call. Without arguments the name is enough, and the reverse."""
         if name is None:
             return args is not None and without_whitespace(as_text(args)) in self._arguments_text
-        known = self._arguments.get(name)
-        if known is None or args is None:
-            return known is not None
-        return args in known or any(args in as_map(each).values() for each in known)
+        if name not in self._arguments or args is None:
+            return name in self._arguments
+        whole, values = self._arguments[name]
+        return args in whole or args in values
 
     @cached_property
-    def _replies(self) -> str:
-        return without_whitespace(*_texts(self._conversation["replies"], "text"))
+    def _replies(self) -> ResumingSearch:
+        return ResumingSearch(without_whitespace(*_texts(self._conversation["replies"], "text")))
 
     @cached_property
-    def _arguments(self) -> dict[Json, list[Json]]:
+    def _arguments(self) -> dict[Json, tuple[ResumingSearch, ResumingSearch]]:
+        """For each tool, the arguments of its calls, and the values in them."""
         arguments: dict[Json, list[Json]] = {}
         for call in self._conversation["calls"]:
             arguments.setdefault(call.fields["name"], []).append(
                 call.fields.get("raw_args", call.fields["args"])
             )
-        return arguments
+        return {
+            name: (
+                ResumingSearch(known),
+                ResumingSearch([item for each in known for item in as_map(each).values()]),
+            )
+            for name, known in arguments.items()
+        }
 
     @cached_property
-    def _arguments_text(self) -> str:
-        return without_whitespace(*_texts(self._conversation["calls"], "args", "command"))
+    def _arguments_text(self) -> ResumingSearch:
+        return ResumingSearch(without_whitespace(*_texts(self._conversation["calls"], "args", "command")))
 
     @cached_property
-    def _other_text(self) -> str:
+    def _other_text(self) -> ResumingSearch:
         calls, prompts = (
             self._conversation["calls"],
             self._conversation["user"] + self._conversation["system"],
         )
         values = (value for call in calls for value in as_map(call.fields["args"]).values())
-        return without_whitespace(
-            *_texts(prompts, "text"), *_texts(calls, "name", "result"), *map(as_text, values)
-        )
+        texts = (*_texts(prompts, "text"), *_texts(calls, "name", "result"), *map(as_text, values))
+        return ResumingSearch(without_whitespace(*texts))
 
 
 def _texts(events: list[Event], *keys: str) -> list[str]:

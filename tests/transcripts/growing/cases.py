@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.transcripts.growing import coding_agents, containers, harnesses, traces
-from tests.transcripts.growing.runs import in_a_loop, in_parallel, in_turns, write_rows
+from tests.transcripts.growing.runs import in_a_loop, in_parallel, in_turns, with_one_id, write_rows
 
 SHORT_RUN = in_turns(3)
 
@@ -191,6 +191,9 @@ def _format_cases():
     # The four tracing formats share the code that joins a tool's span to its call.
     with_defaults = partial(traces.otel, defaults={"timeout": 30})
     yield "otel/loop", Case(one_episode(traces.otel, in_a_loop), 200)
+    with_history = partial(traces.otel, whole_history=True)
+    yield "otel/history-with-one-id", Case(one_episode(with_history, with_one_id), 15, True)
+    yield "otel/returned-messages", Case(one_episode(traces.otel_returning_messages, in_turns), 200)
     yield "otel/turns-with-defaults", Case(one_episode(with_defaults, in_turns), 200)
     yield "otel/parallel-calls-with-defaults", Case(one_episode(with_defaults, in_parallel), 200)
 

@@ -42,6 +42,11 @@ def in_a_loop(count):
     return [Turn(n, "I will try again.", [Call(f"c{n}", "A-1")]) for n in range(count)]
 
 
+def with_one_id(count):
+    """Some servers number the calls of each response anew."""
+    return [turn._replace(calls=[turn.calls[0]._replace(id="call_0")]) for turn in in_turns(count)]
+
+
 def date(seconds):
     return datetime.fromtimestamp(START + seconds, UTC).isoformat()
 

@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from tests.transcripts.growing.runs import ASK, DONE, START, date, exchange, said
+from tests.transcripts.growing.runs import ASK, DONE, START, chat, date, exchange, said
 
 
 class Span(NamedTuple):
@@ -20,7 +20,7 @@ class Span(NamedTuple):
         return None if self.id == "root" else "root"
 
 
-def spans(turns, whole_history=False, defaults=None, start=0):
+def spans(turns, whole_history=False, defaults=None, start=0, returns=DONE):
     """A prompt has the last turn or, with `whole_history`, all. A tool logs `defaults` as arguments too."""
     found, history = [], []
 
@@ -38,7 +38,7 @@ def spans(turns, whole_history=False, defaults=None, start=0):
         for call in turn.calls:
             add("TOOL", "bash", call.args | (defaults or {}), call.result)
     ask_model(said("assistant", DONE))
-    return [Span("root", "CHAIN", "agent", start, found[-1].end + 1, {"question": ASK}, DONE), *found]
+    return [Span("root", "CHAIN", "agent", start, found[-1].end + 1, {"question": ASK}, returns), *found]
 
 
 def _otlp_span(span, attributes):
@@ -60,6 +60,11 @@ def otel(name, turns, session=None, **ways):
         return {"trace_id": name, **_otlp_span(span, attributes)}
 
     return list(map(row, spans(turns, **ways)))
+
+
+def otel_returning_messages(name, turns):
+    """A graph returns its whole state."""
+    return otel(name, turns, returns={"messages": chat(turns)})
 
 
 def mlflow(name, turns, **ways):

@@ -1,12 +1,13 @@
 """Completes an Inspect sample's messages from its events, which add times and missing calls."""
 
+from collections import deque
 from itertools import takewhile
 from typing import NamedTuple
 
 from rubric.model.message import NOT_RECORDED
 from rubric.support.jsontext import Json, JsonObject
 from rubric.transcripts.clock import parse_datetime
-from rubric.transcripts.fields import as_map, as_text, dig, first_of, non_null
+from rubric.transcripts.fields import as_list, as_map, as_text, dig, first_of, non_null
 from rubric.transcripts.formats.inspect_ai.model_text import text_of, unlisted_texts
 
 _NON_AGENT_ORIGINS = ("scorer", "approval", "review", "sentinel", "setup", "environment", "compaction")
@@ -16,6 +17,35 @@ _TOOL_SPANS = ("tool", "handoff")
 class _ModelOutput(NamedTuple):
     message: JsonObject
     time: Json
+
+
+class _OutputTimes:
+    """The times of the model's outputs. Each is given to the first message that matches it."""
+
+    def __init__(self, outputs: list[_ModelOutput]) -> None:
+        self._outputs = dict(enumerate(outputs))
+        self._alike: dict[str, deque[int]] = {}
+        for index, (output, _) in self._outputs.items():
+            for key in {as_text(dig(output, "id")), self._outline(output)}:
+                self._alike.setdefault(key, deque()).append(index)
+
+    def take(self, message: JsonObject) -> Json:
+        """Older logs have no message ids, and are matched by content."""
+        keys = ("id",) if message.get("id") else ("content", "tool_calls")
+        alike = self._alike.get(as_text(message.get("id") or self._outline(message)), deque())
+        while alike and alike[0] not in self._outputs:
+            alike.popleft()
+        for index in alike:
+            output = self._outputs.get(index)
+            if output and all(output.message.get(key) == message.get(key) for key in keys):
+                return self._outputs.pop(index).time
+        return None
+
+    @staticmethod
+    def _outline(message: JsonObject) -> str:
+        return text_of(message) + "".join(
+            as_text(dig(call, "id")) for call in as_list(message.get("tool_calls"))
+        )
 
 
 def events_of(sample: JsonObject) -> list[JsonObject]:
@@ -69,6 +99,7 @@ def conversation(sample: JsonObject, events: list[JsonObject], start: Json) -> l
     history = _agent_history(sample)
     listed = {message.get("id") for message in history}
     edited = [output for output in outputs if output.message.get("id") not in listed]
+    times = _OutputTimes(outputs)
     messages, before_first_reply = [], True
     for index, message in enumerate(history):
         time, executed = start if before_first_reply else None, []
@@ -78,7 +109,7 @@ def conversation(sample: JsonObject, events: list[JsonObject], start: Json) -> l
                 for call in message.get("tool_calls") or []
                 if (run := _take_tool_event(call, tools))
             ]
-            time = _take_time(message, outputs) or (
+            time = times.take(message) or (
                 executed[0][1].get("timestamp") if executed else _time_before_edit(message, edited)
             )
             before_first_reply = False
@@ -92,7 +123,7 @@ def conversation(sample: JsonObject, events: list[JsonObject], start: Json) -> l
             ]
     if before_first_reply and (choices := dig(sample, "output", "choices")):
         answer = choices[0]["message"]
-        messages.append(answer | non_null(time=_take_time(answer, outputs)))
+        messages.append(answer | non_null(time=times.take(answer)))
     if sample["messages"] is None and not messages and not sample.get("error"):
         raise KeyError("messages")
     unlisted = {id(event) for same_id in tools.values() for event in same_id}
@@ -179,16 +210,6 @@ def _calls_without_tool_events(
         and not event.get("role")
         and (choices := dig(event, "output", "choices"))
     }
-
-
-def _take_time(message: JsonObject, outputs: list[_ModelOutput]) -> Json:
-    """Remove the model output that matches a message, and return its time. Older logs have no message ids."""
-    keys = ("id",) if message.get("id") else ("content", "tool_calls")
-    for index, (output, time) in enumerate(outputs):
-        if all(output.get(key) == message.get(key) for key in keys):
-            del outputs[index]
-            return time
-    return None
 
 
 def _time_before_edit(message: JsonObject, edited: list[_ModelOutput]) -> Json:

@@ -1,9 +1,12 @@
 """Finds the text that the agent's model wrote and that a sample's messages lack."""
 
+from collections.abc import Iterable
+
 from rubric.support.jsontext import JsonObject
 from rubric.transcripts.fields import as_map, as_text, dig, first_of, without_whitespace
 from rubric.transcripts.messages.candidates import Likelihood, ReplyCandidate, possible_part
 from rubric.transcripts.messages.markup import without_thoughts
+from rubric.transcripts.resuming_search import ResumingSearch
 
 
 def unlisted_texts(events: list[JsonObject], messages: list[JsonObject]) -> dict[int, JsonObject]:
@@ -13,9 +16,9 @@ def unlisted_texts(events: list[JsonObject], messages: list[JsonObject]) -> dict
     Text alone may also be a solver's draft or plan, and is a possible reply. A sub-agent's text is no reply,
     and nor is text that was passed on to the agent, such as a critic's or a simulated user's.
     """
-    by_agent = without_whitespace(*(text_of(each) for each in messages if each["role"] == "assistant"))
-    to_agent = without_whitespace(
-        *(text_of(each) for each in messages if each["role"] != "assistant" and each.get("source") != "input")
+    by_agent = _searchable(each for each in messages if each["role"] == "assistant")
+    to_agent = _searchable(
+        each for each in messages if each["role"] != "assistant" and each.get("source") != "input"
     )
     found = {}
     for event in events:
@@ -33,6 +36,10 @@ def unlisted_texts(events: list[JsonObject], messages: list[JsonObject]) -> dict
             candidate = ReplyCandidate("events[*].output", text, Likelihood.PLAUSIBLE)
             found[id(event)] = message | {"content": None, "unread": [possible_part(candidate)]}
     return found
+
+
+def _searchable(messages: Iterable[JsonObject]) -> ResumingSearch:
+    return ResumingSearch(without_whitespace(*map(text_of, messages)))
 
 
 def text_of(message: JsonObject) -> str:

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from rubric.model.message import NOT_RECORDED, UNRECORDED_TEXT, Message, MessageRole
 from rubric.transcripts.fields import as_map, decode_if_json, without_whitespace
 from rubric.transcripts.formats.base import as_sub_agent_message
-from rubric.transcripts.formats.otel.call_deduplication import CallDeduplicator, TracedCall
+from rubric.transcripts.formats.otel.call_deduplication import CallDeduplicator, History, TracedCall
 from rubric.transcripts.formats.otel.conventions import asks_for_tools, returned_messages
 from rubric.transcripts.formats.otel.prompts import acts_in_text, prompt_of, split_at_last_turn, summaries
-from rubric.transcripts.formats.otel.return_values import new_returned_text, root_spans
+from rubric.transcripts.formats.otel.return_values import ConversationLetters, new_returned_text, root_spans
 from rubric.transcripts.formats.otel.span_tree import SpanTree, native_messages, outermost
 from rubric.transcripts.formats.otel.spans import TraceSpan
 from rubric.transcripts.formats.otel.timeline_entries import TimelineEntry, adjust_times, entry_messages
@@ -37,7 +37,8 @@ class Timeline:
         self._turns: list[list[TimelineEntry]] = []
         self._calls = CallDeduplicator()
         self._message_counts: Counter[tuple[MessageRole, str | None]] = Counter()
-        self._replies: list[str] = []
+        self._replies: dict[str, None] = {}
+        self._letters = ConversationLetters(self._turns)
         self._roles_in_trace: set[MessageRole] = set()
         self._history_is_new = True
         self._spans_with_unrecorded_calls: list[TraceSpan] = []
@@ -104,7 +105,7 @@ class Timeline:
         self._message_counts[message["role"], message["content"]] += 1
         self._roles_in_trace.add(message["role"])
         if message["role"] == "assistant" and (text := without_whitespace(message["content"] or "")):
-            self._replies.append(text)
+            self._replies[text] = None
 
     def _runs_inside_tool(self, span: TraceSpan, prompt: list[Message]) -> bool:
         """Detect an agent that runs as a tool, whose span is a sibling of the tool's span."""
@@ -116,21 +117,18 @@ class Timeline:
         self.has_prompts = self.has_prompts or bool(prompt)
         occurrences: Counter[tuple[MessageRole, str | None]] = Counter()
         pending: list[TracedCall] = []
-        matched: set[TracedCall] = set()
-        ids_in_history = {
-            request.get("id") for message in prompt for request in message.get("tool_calls", [])
-        }
+        history = History(prompt)
         for response, message in adjacent_keys(prompt):
             if message["role"] == "tool":
                 self._unmatched_results[span] += not self._calls.attach_result(message, pending)
                 continue
             calls = []
             for request in message.get("tool_calls", []):
-                call = self._calls.find_repeated(request, matched, ids_in_history)
+                call = self._calls.find_repeated(request, history)
                 if call is None:
                     calls.append(call := self._calls.add(request, span, from_history=True))
                 pending.append(call)
-                matched.add(call)
+                history.matched.add(call)
             key = (message["role"], message["content"])
             occurrences[key] += 1
             # The message that starts a trace is new, even if the user said the same in an earlier one.
@@ -170,17 +168,20 @@ class Timeline:
 
     def _add_returned_text(self, roots: list[TraceSpan], tree: SpanTree) -> None:
         for span in roots:
-            conversation = [entry.message for turn in self._turns for entry in turn]
-            for entry in new_returned_text(span, conversation, tree.runs):
+            for entry in new_returned_text(span, self._letters, tree.runs):
                 self._count(entry.message)
                 self._turns.append([entry])
 
     def _repeats_a_reply(self, text: str) -> bool:
         """A program may return a reply with a label added, or only a part of it."""
         text = without_whitespace(text)
-        return not text or any(
-            text in known or (len(text) - len(known) <= _MAX_LABEL_LENGTH and known in text)
-            for known in reversed(self._replies)
+        return (
+            not text
+            or text in self._replies
+            or any(
+                text in known or (len(text) - len(known) <= _MAX_LABEL_LENGTH and known in text)
+                for known in reversed(self._replies)
+            )
         )
 
     def messages(self) -> list[Message]:
