@@ -22,6 +22,7 @@ from rubric.evaluation.arithmetic import product
 from rubric.evaluation.call_uses import false_beside_truth, result_if_absent, uses_of
 from rubric.evaluation.closures import calls, conditions, judged_loops, lists, range_index, single_values
 from rubric.evaluation.closures.single_values import CreditClosure
+from rubric.evaluation.closures.text_filter import leading_text_test
 from rubric.evaluation.criterion_templates import marked_with_template
 from rubric.evaluation.descriptions import written
 from rubric.evaluation.frame import (
@@ -287,6 +288,8 @@ class Compiler:
                 return self.values(node)
             case Takes.COLLECTION:
                 return self.members(node)
+            case Takes.DATA if _is_written_out(self.program.resolve(node)):
+                return single_values.computed_once(self.data(node))
             case Takes.DATA:
                 return self.data(node)
             case Takes.MAYBE if shape.is_many:
@@ -322,7 +325,7 @@ class Compiler:
         arguments = self.arguments(node)
         if function.cites_lists and self.shapes[first := node.arguments[0]].alone().is_many:
             arguments = arguments._replace(positional=[cited_list(self.members(first))])
-        return calls.call(evaluate, arguments, if_absent)
+        return calls.call(evaluate, arguments, calls.literal_options(node, function.signature), if_absent)
 
     def _is_untyped_plugin(self, node: ast.Expression) -> bool:
         node = self.program.resolve(node)
@@ -351,8 +354,10 @@ class Compiler:
 
     def _filter(self, node: ast.Filter) -> MembersClosure:
         base, slot = self.members(node.base), self.slot(node)
-        make = judged_loops.filtered if self._can_resume(node.base, node.condition) else lists.filtered
-        scan = make(base, slot, self._loop_body(node.condition))
+        condition = self._loop_body(node.condition)
+        if self._can_resume(node.base, node.condition):
+            return judged_loops.filtered(base, slot, condition)
+        scan = lists.filtered(base, slot, condition, leading_text_test(node, self.program))
         if (plan := range_index.plan_filter(node, self.program, self.reads)) is None:
             return scan
         invariant, others = ([self.truth(test) for test in tests] for tests in (plan.invariant, plan.others))
@@ -444,6 +449,14 @@ class Compiler:
         """An operand that an explanation shows. If it is computed, its value is kept for that."""
         is_computed = isinstance(node, ast.Call | ast.Sum | ast.Product)
         return single_values.noted(self.operand(node)) if is_computed else self.operand(node)
+
+
+def _is_written_out(node: ast.Expression) -> bool:
+    """Whether it is a list or a map that holds only literals, at any depth."""
+    if not isinstance(node, ast.ListOf | ast.MapOf):
+        return False
+    parts = node.items if isinstance(node, ast.ListOf) else [*node.keys, *node.values]
+    return all(isinstance(part, ast.Literal) or _is_written_out(part) for part in parts)
 
 
 def _constant_list(node: ast.Expression) -> list[object] | None:

@@ -2,11 +2,17 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 
 import msgspec
 
-from rubric.evaluation.redaction import MAX_LENGTH, may_hide_a_secret, scrubbed_json, truncate, unless_secret
+from rubric.evaluation.redaction import (
+    MAX_LENGTH,
+    may_hide_a_secret,
+    scrubbed_json,
+    truncate,
+    truncate_name,
+    unless_secret,
+)
 from rubric.evaluation.transcript import is_transcript_call
 from rubric.evaluation.values import ABSENT, Member, NumberRange, payload, step_of
 from rubric.language.syntax import Node
@@ -20,8 +26,6 @@ FULL_LENGTH = 20_000
 _ESCAPES = str.maketrans({"\n": "\\n", "\r": "\\r", "\t": "\\t"})
 _KEYS = re.compile(r'"([^"]*+)": ')
 _encode = msgspec.json.Encoder(order="sorted", enc_hook=cell_as_json).encode
-# The same few tool names and keys recur in every episode.
-_truncate_name = lru_cache(maxsize=256)(truncate)
 
 
 def written(node: Node) -> str:
@@ -62,7 +66,7 @@ def _format_scalar(value: object) -> str:
 def event_label(event: Event) -> str:
     """The tool's name for a call, and otherwise the stream's."""
     name = event.fields.get("name") if event.stream == "calls" else None
-    return _truncate_name(name if type(name) is str else event.stream)
+    return truncate_name(name if type(name) is str else event.stream)
 
 
 def location(event: Event | None, value: object = ABSENT) -> str:
@@ -86,7 +90,7 @@ def _path_to(value: object, owner: JsonObject | list[Json]) -> str | None:
         else:
             continue
         if rest is not None:
-            return (f".{_truncate_name(key)}" if isinstance(key, str) else f"[{key}]") + rest
+            return (f".{truncate_name(key)}" if isinstance(key, str) else f"[{key}]") + rest
     return None
 
 

@@ -32,6 +32,10 @@ def truncate(text: str, limit: int = MAX_LENGTH) -> str:
     return redact(text)
 
 
+# The same few tool names, keys and paths recur in every episode.
+truncate_name = lru_cache(maxsize=1024)(truncate)
+
+
 def unless_secret(path: str, text: str) -> str:
     """`text`, which shows the value at `path`, or a placeholder if a key in the path names a secret."""
     return REDACTED if _is_secret_path(path) else text

@@ -39,7 +39,7 @@ def as_text(value: object) -> str:
     """Text unchanged, a cell as it was typed, and any other value as JSON with sorted keys."""
     if type(value) is str:
         return value
-    if type(value) is Cell:
+    if type(value) is Cell or type(value) is int:
         return str(value)
     if type(value) is float and value.is_integer() and abs(value) < 1e15:
         value = int(value)

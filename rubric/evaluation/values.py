@@ -166,6 +166,10 @@ def as_list(members: Members) -> list[object] | Unknown:
     """The members as JSON data. Unknown if any of them is in doubt."""
     if isinstance(members, Unknown):
         return members
-    if doubts := doubts_of(members):
-        return merge(doubts)
-    return [value.fields if type(value := member.value) is Event else value for member in members]
+    values = []
+    for member in members:
+        if member.doubt is not None:
+            return merge(doubts_of(members))
+        value = member.value
+        values.append(value.fields if type(value) is Event else value)
+    return values

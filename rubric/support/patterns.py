@@ -24,9 +24,11 @@ def compile_extractor(pattern: str) -> Callable[[str], Iterator[str]]:
 
     def extract(text: str) -> Iterator[str]:
         # Given text, RE2 steps over an empty match by a character. Given bytes, it would step into one.
-        for match in compiled.finditer(text.encode("utf-8", "replace").decode()):
+        # ASCII has no such characters, and as bytes it needs no conversion of offsets.
+        encoded = text.encode("utf-8", "replace")
+        for match in compiled.finditer(encoded if text.isascii() else encoded.decode()):
             start, end = match.span(group)
-            if start >= 0 and match.end() > match.start():
+            if start >= 0 and (end > start or match.end() > match.start()):
                 yield text[start:end]
 
     return extract

@@ -71,8 +71,8 @@ def expected_calls_formula(
     is_exact = rules == MatchRules(unordered=rules.unordered)
     text = "".join(sorted(scope.path(option) for option in call.options if option.name.text in options))
     tests = Counter(
-        every([named(names), *_argument_tests(f"{made.subject}.args", args, text, is_exact)])
-        for names, args in expected
+        every([named(each.names), *_argument_tests(f"{made.subject}.args", each.args, text, is_exact)])
+        for each in expected
     )
     parts = [calls(test, count) for test, count in tests.items()]
     if not allows_extra:

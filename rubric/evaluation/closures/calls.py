@@ -18,7 +18,8 @@ from rubric.evaluation.values import (
     type_mismatch,
 )
 from rubric.language.literals import parse_number
-from rubric.language.signatures import Takes
+from rubric.language.signatures import Signature, Takes
+from rubric.language.syntax import Call, Literal
 from rubric.model.unknown import Unknown, merge
 from rubric.support.cell import value_of
 
@@ -38,26 +39,38 @@ class Arguments(NamedTuple):
         return positional, {name: option(frame) for name, option in self.options.items()}
 
 
-def call(function: Callable[..., object], arguments: Arguments, if_absent: object) -> ValueClosure:
+def literal_options(node: Call, signature: Signature) -> dict[str, object]:
+    """The options that are written out, and so need not be evaluated for each call."""
+    scalar_options = {option.name for option in signature.options if option.takes in _CONVERSIONS}
+    return {
+        option.name.text: option.value.value
+        for option in node.options
+        if isinstance(option.value, Literal) and option.name.text in scalar_options
+    }
+
+
+def call(
+    function: Callable[..., object], arguments: Arguments, literals: dict[str, object], if_absent: object
+) -> ValueClosure:
     """The call is unknown if an argument is unknown, and otherwise `if_absent` if one is absent.
 
     If false, it notes its positional arguments, or the `Refuted` that the function returned.
     """
-    positional, options = arguments
-    closures, names, count = [*positional, *options.values()], list(options), len(positional)
+    options = {name: option for name, option in arguments.options.items() if name not in literals}
+    closures, count = [*arguments.positional, *options.values()], len(arguments.positional)
 
     def evaluate(frame: Frame) -> object:
         values: list[object] = []
         for closure in closures:
             value = closure(frame)
             if type(value) is Unknown or value is ABSENT:
-                rest = [value, *(later(frame) for later in closures[len(values) + 1 :])]
-                unknowns = [value for value in rest if type(value) is Unknown]
-                return merge(unknowns) if unknowns else if_absent
+                return _undecided(frame, value, closures[len(values) + 1 :], if_absent)
             values.append(value)
-        if names:
-            values, named = values[:count], dict(zip(names, values[count:], strict=True))
-            result = function(frame, *values, **named)
+        if options:
+            values, computed = values[:count], dict(zip(options, values[count:], strict=True))
+            result = function(frame, *values, **literals, **computed)
+        elif literals:
+            result = function(frame, *values, **literals)
         else:
             result = function(frame, *values)
         if result is False:
@@ -68,6 +81,13 @@ def call(function: Callable[..., object], arguments: Arguments, if_absent: objec
         return result
 
     return evaluate
+
+
+def _undecided(frame: Frame, value: object, later: list[ValueClosure], if_absent: object) -> object:
+    """The result of a call that has met an unknown or absent argument."""
+    values = [value, *(argument(frame) for argument in later)]
+    unknowns = [value for value in values if type(value) is Unknown]
+    return merge(unknowns) if unknowns else if_absent
 
 
 def optional_field(located: MemberClosure, path_inputs: list[ValueClosure]) -> MembersClosure:

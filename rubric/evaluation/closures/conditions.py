@@ -96,7 +96,9 @@ def compared(left: ValueClosure, operator: str, right: ValueClosure, compare: Co
 
     def equals(frame: Frame) -> Truth:
         one, other = left(frame), right(frame)
-        return (one == other) is is_equal if type(one) is str and type(other) is str else compare(one, other)
+        kind = type(one)
+        is_plain = kind is type(other) and (kind is str or kind is int)
+        return (one == other) is is_equal if is_plain else compare(one, other)
 
     return equals
 

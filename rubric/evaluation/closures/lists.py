@@ -4,6 +4,7 @@
 """
 
 from rubric.evaluation.access import Missing, field_reader, project, read_key
+from rubric.evaluation.closures.text_filter import TextTest
 from rubric.evaluation.frame import Bind, Frame, MemberClosure, MembersClosure, TruthClosure, ValueClosure
 from rubric.evaluation.sizes import TOO_LARGE, SizeCounter
 from rubric.evaluation.text import as_text, is_blank
@@ -24,11 +25,14 @@ from rubric.evaluation.values import (
     type_mismatch,
 )
 from rubric.language import limits
+from rubric.model.episode import Event
 from rubric.model.unknown import NO_EVIDENCE, Unknown, merge
 from rubric.support.cell import Cell, value_of
 
 
-def filtered(base: MembersClosure, slot: int, condition: TruthClosure) -> MembersClosure:
+def filtered(
+    base: MembersClosure, slot: int, condition: TruthClosure, leading: TextTest | None = None
+) -> MembersClosure:
     """`XS where COND`. A member whose condition is unknown is kept, in doubt."""
 
     def evaluate(frame: Frame) -> Members:
@@ -37,7 +41,7 @@ def filtered(base: MembersClosure, slot: int, condition: TruthClosure) -> Member
         if isinstance(members, Unknown):
             return members
         kept, variables = [], frame.variables
-        for member in members:
+        for member in members if leading is None else _possible_matches(members, *leading):
             variables[slot] = member
             truth = condition(frame)
             if truth is True:
@@ -48,6 +52,16 @@ def filtered(base: MembersClosure, slot: int, condition: TruthClosure) -> Member
         return kept if members else members
 
     return evaluate
+
+
+def _possible_matches(members: list[Member], key: str, texts: frozenset[str]) -> list[Member]:
+    possible = []
+    for member in members:
+        value = member.value
+        fields = value.fields if type(value) is Event else value
+        if type(fields) is not dict or type(text := fields.get(key)) is not str or text in texts:
+            possible.append(member)
+    return possible
 
 
 def comprehension(base: MembersClosure, bind: Bind, body: MemberClosure, keeps_event: bool) -> MembersClosure:

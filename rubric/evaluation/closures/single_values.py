@@ -115,6 +115,18 @@ def located_field(base: MemberClosure, read: Callable[[Frame, object], object]) 
     return evaluate
 
 
+def computed_once(constant: ValueClosure) -> ValueClosure:
+    """A value that is the same in every frame. Nothing may change it."""
+    cached: list[object] = []
+
+    def evaluate(frame: Frame) -> object:
+        if not cached:
+            cached.append(constant(frame))
+        return cached[0]
+
+    return evaluate
+
+
 def cached_let(slot: int, located: MemberClosure) -> MemberClosure:
     """A `let`, evaluated on first use. Every use adds the same witnesses."""
 

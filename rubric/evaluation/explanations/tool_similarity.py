@@ -34,10 +34,10 @@ def tool_score(compiler: Compiler, condition: ast.Expression) -> ToolScore | Non
             return _by_name(compiler.truth(node), compiler.data(right if reads(left, "name") else left))
         case ast.Call(arguments=[subject, *_]) if reads(subject, "name"):
             return _by_name(compiler.truth(node), lambda _: None)
-        case ast.Call(arguments=[subject, pattern]) if reads(subject) and isinstance(
+        case ast.Call(arguments=[subject, _]) if reads(subject) and isinstance(
             compiler.program.meaning(node), SubsetMatch
         ):
-            return _by_pattern(compiler.truth(node), compiler.data(pattern))
+            return _by_pattern(compiler.truth(node), compiler.arguments(node).positional[1])
     return None
 
 

@@ -10,7 +10,7 @@ from rubric.evaluation.functions.call_table import CallTable, MadeCall
 from rubric.evaluation.functions.expected_calls import ExpectedCall
 from rubric.evaluation.functions.match_values import Difference, differences
 from rubric.evaluation.functions.pairing import first_out_of_order, indexes, maximum_pairing
-from rubric.evaluation.redaction import truncate, unless_secret
+from rubric.evaluation.redaction import truncate_name, unless_secret
 from rubric.evaluation.similarity import MIN_NAME_SIMILARITY, name_similarity, similarity
 from rubric.evaluation.values import ABSENT, step_of
 from rubric.model.unknown import Unknown
@@ -22,9 +22,11 @@ _MAX_COMPARED = 200
 def explain_mismatch(table: CallTable, extra: bool) -> Explanation:
     """What is missing or extra whatever the calls in doubt turn out to be, or else what is out of order."""
     rows = {row: items for row, items in enumerate(table.possible) if not items & table.unread}
-    paired = maximum_pairing(list(rows.values()))
+    limited = list(rows.values())
+    paired = maximum_pairing(limited)
     missing = [row for at, row in enumerate(rows) if at not in paired]
-    used = maximum_pairing([items & table.made for items in table.possible])
+    made = [items & table.made for items in table.possible]
+    used = paired if made == limited else maximum_pairing(made)
     spare = [table.calls[at] for at in indexes(table.made - sum(1 << at for at in used.values()))]
     if missing:
         return _why_missing(table, missing, spare, extra)
@@ -57,14 +59,14 @@ def _nearest(table: CallTable, wanted: ExpectedCall, spare: list[MadeCall]) -> t
     """The spare call of that tool with the fewest differences, or else one that only misspells the name."""
 
     def differing(call: MadeCall) -> list[Difference]:
-        return [] if wanted.args is ABSENT else list(differences(call.args, wanted.args, table.rules))
+        return [] if wanted.args is ABSENT else differences(call.args, wanted.args, table.rules)
 
     def distance(pair: tuple[MadeCall, list[Difference]]) -> tuple[int, float]:
         return len(pair[1]), -sum(similarity(each.found, each.accepted[0]) for each in pair[1])
 
     same_tool = [call for call in spare if call.name in wanted.names][:_MAX_COMPARED]
     if compared := [(call, found) for call in same_tool if (found := differing(call))]:
-        call, found = min(compared, key=distance)
+        call, found = min(compared, key=distance) if len(compared) > 1 else compared[0]
         return call, "where " + _listed([_difference(each) for each in found[:_MAX_LISTED]], len(found))
     for call in spare:
         is_alike = any(name_similarity(call.name, name) >= MIN_NAME_SIMILARITY for name in wanted.names)
@@ -90,8 +92,8 @@ def _why_out_of_order(table: CallTable, used: dict[int, int], extra: bool) -> Ex
 
 
 def _difference(difference: Difference) -> str:
-    path, found, accepted = difference
-    path = truncate(path.removeprefix(".")) or "args"
+    found, accepted = difference.found, difference.accepted
+    path = truncate_name(difference.path.removeprefix(".")) or "args"
     if found is ABSENT or accepted[0] is ABSENT:
         return f"`{path}` is {'missing' if found is ABSENT else 'not expected'}"
     wanted = show(accepted[0]) if len(accepted) == 1 else f"one of {show(accepted)}"
@@ -99,7 +101,7 @@ def _difference(difference: Difference) -> str:
 
 
 def _name(name: str | Unknown) -> str:
-    return "(unreadable)" if isinstance(name, Unknown) else truncate(name, FULL_LENGTH)
+    return "(unreadable)" if isinstance(name, Unknown) else truncate_name(name, FULL_LENGTH)
 
 
 def _named(names: Sequence[str | Unknown]) -> str:

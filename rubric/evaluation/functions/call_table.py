@@ -1,7 +1,6 @@
 """Which of the calls that were made match which of the expected ones."""
 
-from collections import defaultdict
-from typing import NamedTuple
+import msgspec
 
 from rubric.evaluation.functions.expected_calls import ExpectedCall
 from rubric.evaluation.functions.match_rules import MatchRules
@@ -15,7 +14,7 @@ from rubric.support.jsontext import Json
 _NO_ARGS = Unknown(TYPE_MISMATCH, "one of the calls to match has no `args`")
 
 
-class MadeCall(NamedTuple):
+class MadeCall(msgspec.Struct, frozen=True):
     name: str | Unknown
     args: Json
     member: Member
@@ -33,7 +32,7 @@ def read_calls(members: list[Member]) -> list[MadeCall] | Unknown:
         if type(fields) is not dict:
             return Unknown(TYPE_MISMATCH, f"one of the calls to match is {kind_of(fields)}")
         name = fields.get("name", member.doubt)
-        if not isinstance(name, str | Unknown):
+        if not isinstance(name, (str, Unknown)):
             return Unknown(TYPE_MISMATCH, "one of the calls to match has no text as its `name`")
         # Two filters that are joined with `+` can both hold an event.
         at = position.setdefault(value, len(calls)) if type(value) is Event else len(calls)
@@ -42,7 +41,7 @@ def read_calls(members: list[Member]) -> list[MadeCall] | Unknown:
             calls.append(MadeCall(name if isinstance(name, Unknown) else str(name), args, member))
         elif (doubt := calls[at].member.doubt) is not None:
             doubt = None if member.doubt is None else merge([doubt, member.doubt])
-            calls[at] = calls[at]._replace(member=Member(value, member.event, doubt))
+            calls[at] = MadeCall(calls[at].name, calls[at].args, Member(value, member.event, doubt))
     return calls
 
 
@@ -63,23 +62,26 @@ class CallTable:
         self.certain: list[int] = []
         self.possible: list[int] = []
         self.doubts: list[Unknown] = []
-        by_name: dict[str, int] = defaultdict(int)
-        for at, (name, _, member) in enumerate(calls):
+        by_name: dict[str, int] = {}
+        for at, call in enumerate(calls):
+            name, member = call.name, call.member
             if isinstance(name, Unknown):
                 unnamed |= 1 << at
             else:
-                by_name[name] |= 1 << at
+                by_name[name] = by_name.get(name, 0) | 1 << at
             if member.doubt is None:
                 self.made |= 1 << at
             elif member.event and member.event.doubt is not None:
                 self.unread |= 1 << at
 
         rows, candidates = MatchRows([call.args for call in calls], rules), 0
-        for names, args in expected:
-            named = sum(by_name[name] for name in set(names))
+        for wanted in expected:
+            named = 0
+            for name in wanted.names:
+                named |= by_name.get(name, 0)
             certain, possible = named & self.made, named | unnamed
-            if args is not ABSENT:
-                row = rows.row(rules.accepted(args), among=possible)
+            if possible and wanted.args is not ABSENT:
+                row = rows.row(rules.accepted(wanted.args), among=possible)
                 certain, possible = certain & row.certain, row.possible
                 if row.doubt is not None:
                     self.doubts.append(row.doubt)

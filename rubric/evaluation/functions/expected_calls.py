@@ -5,7 +5,8 @@ and so pass under `not`.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+import msgspec
 
 from rubric.evaluation.descriptions import show
 from rubric.evaluation.functions.match_rules import MatchRules
@@ -16,14 +17,14 @@ from rubric.language import syntax as ast
 from rubric.language.mistakes import Mistake
 from rubric.language.shapes import Kind, Shape
 from rubric.model.unknown import Unknown, merge
-from rubric.support.jsontext import Json
+from rubric.support.jsontext import Json, JsonObject
 
 _KEYS = ("name", "args")
 _FORM = 'a name or `{"name": …, "args": {…}}`'
 _HINT = f"an expected call is {_FORM}"
 
 
-class ExpectedCall(NamedTuple):
+class ExpectedCall(msgspec.Struct, frozen=True):
     """The accepted names of a call, and its `args` as they were written, or `ABSENT` if any will do."""
 
     names: list[str]
@@ -39,28 +40,29 @@ def read_expected(expected: Json, rules: MatchRules) -> list[ExpectedCall] | Unk
     calls = []
     for number, item in enumerate(expected, 1):
         call = item if type(item) is dict else {"name": item}
-        if faults := [fault for value in call.values() for fault in _faults(value, rules, may_list=True)]:
-            return merge(faults)
+        if (fault := _fault(call, rules)) is not None:
+            return fault
         if problem := _problem(item, rules):
             return Unknown(TYPE_MISMATCH, f"expected call {number} {problem}; it must be {_FORM}")
         calls.append(ExpectedCall(list(map(str, rules.accepted(call["name"]))), call.get("args", ABSENT)))
     return calls
 
 
-def _faults(value: Json, rules: MatchRules, may_list: bool) -> Iterator[Unknown]:
+def _fault(collection: JsonObject | list[Json], rules: MatchRules) -> Unknown | None:
     """What can match nothing, at any depth. It counts even if no call is compared with it."""
-    if type(value) is dict:
-        for inner in value.values():
-            yield from _faults(inner, rules, may_list=True)
-    elif type(value) is list:
-        if may_list and rules.alternatives and not value:
-            yield NO_ALTERNATIVE
-        for item in value:
-            yield from _faults(item, rules, may_list=False)
-    elif type(value) is Unknown:
-        yield value
-    elif value != value:
-        yield NAN_EXPECTED
+    faults = []
+    for value in collection.values() if isinstance(collection, dict) else collection:
+        kind = type(value)
+        if kind is str:
+            continue
+        if kind is list and not value and rules.alternatives and type(collection) is dict:
+            faults.append(NO_ALTERNATIVE)
+        elif kind is list or kind is dict:
+            if (fault := _fault(value, rules)) is not None:
+                faults.append(fault)
+        elif kind is Unknown or value != value:
+            faults.append(value if kind is Unknown else NAN_EXPECTED)
+    return merge(faults) if faults else None
 
 
 def _problem(item: Json, rules: MatchRules) -> str | None:
@@ -68,8 +70,9 @@ def _problem(item: Json, rules: MatchRules) -> str | None:
         item = {"name": item}
     if type(item) is not dict:
         return f"is {kind_of(item)}"
-    if others := [key for key in item if key not in _KEYS]:
-        return f"has the key {show(others[0])}"
+    for key in item:
+        if key not in _KEYS:
+            return f"has the key {show(key)}"
     if "name" not in item:
         return "has no `name`"
     for name in rules.accepted(item["name"]):

@@ -1,7 +1,5 @@
 """`field_contains`: some value contains a text."""
 
-from msgspec.structs import replace
-
 from rubric.evaluation.descriptions import describe, show
 from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Explanation, Function
@@ -44,12 +42,13 @@ def _expects(_: list[Member], text: str, whole: bool = False, **__: object) -> s
 
 def _explain(_: Frame, values: list[Member], text: str, whole: bool = False, **__: object) -> Explanation:
     expected = _expects(values, text, whole)
-    why = Explanation("no_match", f"no value contains {expected}", expected, describe(values[0]), values[0])
-    candidates = [(nearest_excerpt(text, as_text(member.value)), member) for member in all_scalars(values)]
-    if not candidates:
-        return why
-    (_score, excerpt), nearest = max(candidates, key=lambda candidate: candidate[0][0])
-    return replace(why, closest=describe(nearest, excerpt), nearest=nearest)
+    nearest, excerpt = values[0], None
+    if candidates := list(all_scalars(values)):
+        index, excerpt = nearest_excerpt(text, [as_text(member.value) for member in candidates])
+        nearest = candidates[index]
+    return Explanation(
+        "no_match", f"no value contains {expected}", expected, describe(nearest, excerpt), nearest
+    )
 
 
 FIELD_CONTAINS = Function(

@@ -1,8 +1,9 @@
 """Compares a value with an expected one, for `matches` and `matches_calls`."""
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import repeat
+
+import msgspec
 
 from rubric.evaluation.functions.match_index import MatchIndex
 from rubric.evaluation.functions.match_rules import MatchRules
@@ -16,12 +17,14 @@ from rubric.support.jsontext import Json
 
 _SCALARS = frozenset({str, int, float, bool, type(None), Cell})
 _SCALARS_OR_UNKNOWN = _SCALARS | {Unknown}
+# Two values of one of these types match if Python finds them equal.
+_EXACT = frozenset({str, int, bool})
 _MIN_INDEXED = 8
 NAN_EXPECTED = Unknown(MISSING_FACT, "the expected value holds NaN, which matches nothing")
 NO_ALTERNATIVE = Unknown(MISSING_FACT, "a list of accepted values is empty; to accept `[]`, write `[[]]`")
 
 
-class Row(NamedTuple):
+class Row(msgspec.Struct, frozen=True):
     """The values that match an expected one, as the sets of `pairing`.
 
     Attributes:
@@ -35,7 +38,7 @@ class Row(NamedTuple):
     doubt: Unknown | None = None
 
 
-class Difference(NamedTuple):
+class Difference(msgspec.Struct, frozen=True):
     """A place where a value differs from all that are accepted there. Either may be `ABSENT`."""
 
     path: str
@@ -46,12 +49,18 @@ class Difference(NamedTuple):
 def is_accepted(actual: Json, expected: Json, rules: MatchRules) -> Truth:
     """Whether a whole value, or that of a key, is as expected. Only these places can list alternatives."""
     if actual is ABSENT and rules.missing is not ABSENT:
-        may_be_missing = any_true(equal(rules.missing, one) for one in rules.accepted(expected))
+        may_be_missing = any_true(map(equal, repeat(rules.missing), rules.accepted(expected)))
         if may_be_missing is not False:
             return may_be_missing
     if rules.alternatives and type(expected) is list:
-        return any_true(_matches(actual, one, rules) for one in expected) if expected else NO_ALTERNATIVE
+        return _matches_one_of(actual, expected, rules) if expected else NO_ALTERNATIVE
     return _matches(actual, expected, rules)
+
+
+def _matches_one_of(actual: Json, accepted: list[Json], rules: MatchRules) -> Truth:
+    if len(accepted) == 1:
+        return _matches(actual, accepted[0], rules)
+    return any_true(map(_matches, repeat(actual), accepted, repeat(rules)))
 
 
 def _matches(actual: Json, expected: Json, rules: MatchRules) -> Truth:
@@ -62,8 +71,11 @@ def _matches(actual: Json, expected: Json, rules: MatchRules) -> Truth:
         doubts = []
         for key, wanted in expected.items():
             found = actual.get(key, ABSENT)
-            if type(found) is str and type(wanted) is str and found == wanted:
-                continue
+            if type(found) is type(wanted) and type(found) in _EXACT:
+                if found == wanted:
+                    continue
+                if not rules.folds_text:
+                    return False
             if (truth := is_accepted(found, wanted, rules)) is False:
                 return False
             if truth is not True:
@@ -74,7 +86,7 @@ def _matches(actual: Json, expected: Json, rules: MatchRules) -> Truth:
             return False
         if _is_unordered(expected, rules):
             return _matches_in_any_order(actual, expected, rules)
-        return all_true(map(_matches, actual, expected, [rules] * len(actual)))
+        return all_true(map(_matches, actual, expected, repeat(rules)))
     if kind is float and expected != expected:
         return NAN_EXPECTED
     if isinstance(expected, str) and isinstance(actual, str) and rules.folds_text:
@@ -90,6 +102,8 @@ def _is_unordered(expected: list[Json], rules: MatchRules) -> bool:
 
 def _matches_in_any_order(actual: list[Json], expected: list[Json], rules: MatchRules) -> Truth:
     kinds = {*map(type, actual), *map(type, expected)}
+    if kinds == {str} and not rules.folds_text:
+        return sorted(actual) == sorted(expected)
     if kinds <= _SCALARS and Cell not in kinds and not rules.folds_text and all(x == x for x in expected):
         return _multiset(actual) == _multiset(expected)
     table = MatchRows(actual, rules)
@@ -126,7 +140,7 @@ class MatchRows:
     def _compare(self, accepted: list[Json], candidates: int) -> Row:
         certain, unknown, doubts = 0, 0, []
         for at in indexes(candidates):
-            truth = any_true(_matches(self._values[at], one, self._rules) for one in accepted)
+            truth = _matches_one_of(self._values[at], accepted, self._rules)
             if truth is True:
                 certain |= 1 << at
             elif truth is not False:
@@ -135,29 +149,39 @@ class MatchRows:
         return Row(certain, certain | unknown, merge(doubts) if doubts else None)
 
 
-def differences(actual: Json, expected: Json, rules: MatchRules, path: str = "") -> Iterator[Difference]:
-    """Each place at which the two certainly differ."""
-    if is_accepted(actual, expected, rules) is False:
-        accepted = rules.accepted(expected)
-        if len(accepted) == 1:
-            yield from _inner_differences(actual, accepted[0], rules, path)
-        else:
-            yield Difference(path, actual, accepted)
+def differences(actual: Json, expected: Json, rules: MatchRules) -> list[Difference]:
+    """Each place at which the two certainly differ. There is one exactly if `is_accepted` is false."""
+    found: list[Difference] = []
+    _add_differences(found, actual, expected, rules, "")
+    return found
 
 
-def _inner_differences(actual: Json, expected: Json, rules: MatchRules, path: str) -> Iterator[Difference]:
+def _add_differences(
+    found: list[Difference], actual: Json, expected: Json, rules: MatchRules, path: str
+) -> None:
+    accepted = rules.accepted(expected)
+    if len(accepted) == 1 and actual is not ABSENT:
+        _add_inner_differences(found, actual, accepted[0], rules, path)
+    elif is_accepted(actual, expected, rules) is False:
+        found.append(Difference(path, actual, accepted))
+
+
+def _add_inner_differences(
+    found: list[Difference], actual: Json, expected: Json, rules: MatchRules, path: str
+) -> None:
     if type(actual) is dict and type(expected) is dict:
         for key in sorted(expected):
-            yield from differences(actual.get(key, ABSENT), expected[key], rules, f"{path}.{key}")
+            value, wanted = actual.get(key, ABSENT), expected[key]
+            if not (type(value) is type(wanted) and type(value) in _EXACT and value == wanted):
+                _add_differences(found, value, wanted, rules, f"{path}.{key}")
         if rules.exact_keys:
             others = sorted(actual.keys() - expected.keys())
-            yield from (Difference(f"{path}.{key}", actual[key], [ABSENT]) for key in others)
+            found += [Difference(f"{path}.{key}", actual[key], [ABSENT]) for key in others]
     elif _is_aligned(actual, expected, rules):
-        for at, (found, wanted) in enumerate(zip(actual, expected, strict=True)):
-            if _matches(found, wanted, rules) is False:
-                yield from _inner_differences(found, wanted, rules, f"{path}[{at}]")
-    else:
-        yield Difference(path, actual, [expected])
+        for at, item in enumerate(actual):
+            _add_inner_differences(found, item, expected[at], rules, f"{path}[{at}]")
+    elif _matches(actual, expected, rules) is False:
+        found.append(Difference(path, actual, [expected]))
 
 
 def _is_aligned(actual: Json, expected: Json, rules: MatchRules) -> bool:

@@ -5,7 +5,7 @@ from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Explanation, Function
 from rubric.evaluation.functions.match_rules import MATCH_OPTIONS, MatchRules
 from rubric.evaluation.functions.match_values import differences, is_accepted
-from rubric.evaluation.redaction import truncate, unless_secret
+from rubric.evaluation.redaction import truncate_name, unless_secret
 from rubric.evaluation.values import ABSENT, Truth
 from rubric.language.meanings import SubsetMatch
 from rubric.language.mistakes import Mistake
@@ -21,11 +21,11 @@ def matches(_: Frame, actual: Json, expected: Json, **options: Json) -> Truth:
 
 
 def _explain(_: Frame, actual: Json, expected: Json, **options: Json) -> Explanation:
-    path, found, accepted = next(differences(actual, expected, MatchRules(**options)))
-    path = truncate(path.removeprefix("."))
+    first = differences(actual, expected, MatchRules(**options))[0]
+    path, accepted = truncate_name(first.path.removeprefix(".")), first.accepted
     prefix = f"{path} = " if path else ""
     wanted = show(accepted[0]) if len(accepted) == 1 else f"one of {show(accepted)}"
-    wanted, found = (prefix + unless_secret(path, text) for text in (wanted, show(found)))
+    wanted, found = prefix + unless_secret(path, wanted), prefix + unless_secret(path, show(first.found))
     return Explanation(
         "no_match", f"the values differ at `{path}`" if path else "the values differ", wanted, found
     )
@@ -35,7 +35,7 @@ def _closeness(actual: Json, expected: Json, **options: Json) -> float:
     known = {
         name: value for name, value in options.items() if value is not ABSENT and type(value) is not Unknown
     }
-    return -len(list(differences(actual, expected, MatchRules(**known))))
+    return -len(differences(actual, expected, MatchRules(**known)))
 
 
 def _validate(call: Call, shapes: dict[Expression, Shape]) -> list[Mistake]:

@@ -1,5 +1,7 @@
 """`matches_calls`: the calls are the expected ones, one to one."""
 
+from functools import partial
+
 from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Explanation, Function, Refuted
 from rubric.evaluation.functions.call_mismatch import explain_mismatch
@@ -29,21 +31,23 @@ def matches_calls(
     if isinstance(table, Unknown):
         return table
     needed = 0 if extra else table.made
-
-    def fits(rows: list[int], unlimited: int = 0) -> bool:
-        if ordered:
-            return first_out_of_order(rows, len(table.calls), needed, unlimited) is None
-        return can_pair(rows, needed, unlimited)
-
     # Unless others are allowed, a call in doubt may be one too many.
     doubts = [] if extra else doubts_of([call.member for call in table.calls])
-    if not doubts and fits(table.certain):
+    if not doubts and _fits(table, table.certain, ordered, needed):
         frame.witnesses += [table.calls[at].member for at in sorted(maximum_pairing(table.certain).values())]
         return True
     doubts += table.doubts
-    if doubts and fits(table.possible, table.unread):
+    if doubts and _fits(table, table.possible, ordered, needed, table.unread):
         return merge(doubts)
-    return Refuted(lambda: explain_mismatch(table, extra))
+    return Refuted(partial(explain_mismatch, table, extra))
+
+
+def _fits(table: CallTable, rows: list[int], ordered: bool, needed: int, unlimited: int = 0) -> bool:
+    if not all(rows):
+        return False
+    if ordered:
+        return first_out_of_order(rows, len(table.calls), needed, unlimited) is None
+    return can_pair(rows, needed, unlimited)
 
 
 def _table(members: list[Member], expected: Json, options: dict[str, Json]) -> CallTable | Unknown:

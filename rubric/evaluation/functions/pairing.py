@@ -10,8 +10,9 @@ from collections.abc import Iterator, Sequence
 def indexes(items: int) -> Iterator[int]:
     """The items of a set, in rising order."""
     while items:
-        yield (index := _lowest(items))
-        items ^= 1 << index
+        lowest = items & -items
+        yield lowest.bit_length() - 1
+        items ^= lowest
 
 
 def _lowest(items: int) -> int:
@@ -31,11 +32,13 @@ def maximum_pairing(rows: Sequence[int]) -> dict[int, int]:
             item_of[row] = start = start + _lowest(later)
             free ^= 1 << start
             start += 1
+    if len(item_of) == len(rows):
+        return item_of
     row_of = {item: row for row, item in item_of.items()}
     paired = -1
     while paired < len(item_of) < len(rows):
         paired, unvisited = len(item_of), -1
-        for root in [row for row in range(len(rows)) if row not in item_of]:
+        for root in [row for row in range(len(rows)) if rows[row] and row not in item_of]:
             path = [root]
             while path and not rows[path[-1]] & free:
                 if taken := rows[path[-1]] & unvisited:

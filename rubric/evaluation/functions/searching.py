@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 
 from rubric.evaluation.frame import Frame
 from rubric.evaluation.json_escapes import unescaped
-from rubric.evaluation.logic import any_member, any_true
+from rubric.evaluation.logic import any_member
 from rubric.evaluation.text import is_blank
 from rubric.evaluation.transcript import is_transcript_call
 from rubric.evaluation.values import ABSENT, BLANK_TEXT, Member, Truth, payload, scalars
 from rubric.language.mistakes import Mistake
 from rubric.language.syntax import Call, Literal
 from rubric.model.episode import Event
-from rubric.model.unknown import Unknown
+from rubric.model.unknown import Unknown, merge
 
 BLANK = Unknown(BLANK_TEXT, "the text to look for is blank")
 
@@ -32,12 +32,13 @@ def any_scalar(frame: Frame, members: list[Member], test: Callable[[object], boo
     def has_match(value: object) -> Truth:
         if type(value) is str:
             return test(value) or ("\\" in value and has_decoded_match(value))
-        return any_true(
-            inner
-            if type(inner) is Unknown
-            else test(inner) or (type(inner) is str and "\\" in inner and has_decoded_match(inner))
-            for inner in scalars(searched_content(value))
-        )
+        doubts = []
+        for inner in scalars(searched_content(value)):
+            if type(inner) is Unknown:
+                doubts.append(inner)
+            elif test(inner) or (type(inner) is str and "\\" in inner and has_decoded_match(inner)):
+                return True
+        return merge(doubts) if doubts else False
 
     def has_decoded_match(text: str) -> bool:
         decoded = unescaped(text)
