@@ -65,8 +65,8 @@ def product(operands: list[Json], operators: list[str]) -> Json:
     operands = list(map(value_of, operands))
     # A ratio of counts. Python rounds the quotient of two ints correctly.
     if operators == ["/"] and all(type(each) is int and is_finite(each) for each in operands) and operands[1]:
-        whole, rest = divmod(*operands)
-        return operands[0] / operands[1] if rest else whole
+        dividend, divisor = operands
+        return dividend / divisor if dividend % divisor else dividend // divisor
     doubts = [each.doubt for each in operands if type(each) is NumberRange]
     if unknowns := [each for each in operands if type(each) is Unknown]:
         return merge(unknowns + doubts)
