@@ -422,6 +422,8 @@ class Compiler:
             missing_value(written(node), self.shapes[node.base].is_recorded),
         )
         if self.shapes[node].is_many:
+            if name is not None:
+                return lists.projected_field(self.members(node.base), name, missing)
             return lists.projected(self.members(node.base), self._key(node.key), missing, written(node))
         if name is None:
             return single_values.value_of(self.located(node))

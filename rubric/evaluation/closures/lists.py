@@ -129,8 +129,21 @@ def sorted_by_step(base: MembersClosure) -> MembersClosure:
     return evaluate
 
 
+def projected_field(base: MembersClosure, name: str, missing: Missing) -> MembersClosure:
+    """`XS.field`."""
+    read = field_reader(name, missing)
+
+    def evaluate(frame: Frame) -> Members:
+        members = base(frame)
+        return (
+            members if isinstance(members, Unknown) or members is ABSENT_MEMBERS else project(members, read)
+        )
+
+    return evaluate
+
+
 def projected(base: MembersClosure, key: ValueClosure, missing: Missing, source: str) -> MembersClosure:
-    """`XS.field`, or `XS[key]` where only evaluation shows whether the key is a field or a position."""
+    """`XS[key]`, where only evaluation shows whether the key is a field or a position."""
 
     def evaluate(frame: Frame) -> Members:
         members, field = base(frame), key(frame)

@@ -166,11 +166,16 @@ def template(parts: list[str | tuple[str, ValueClosure]]) -> TextClosure:
     """An f-string. Each part is fixed text, or a placeholder's source text and closure."""
 
     def evaluate(frame: Frame) -> str | Unknown:
-        texts = [part if isinstance(part, str) else _interpolate(frame, *part) for part in parts]
-        if unknowns := [text for text in texts if isinstance(text, Unknown)]:
+        texts, unknowns = [], []
+        for part in parts:
+            text = part if isinstance(part, str) else _interpolate(frame, *part)
+            if isinstance(text, Unknown):
+                unknowns.append(text)
+            else:
+                texts.append(text)
+        if unknowns:
             return merge(unknowns)
-        known = list(map(str, texts))
-        return "".join(known) if sum(map(len, known)) <= limits.BUILT_CHARACTERS else TOO_LARGE
+        return "".join(texts) if sum(map(len, texts)) <= limits.BUILT_CHARACTERS else TOO_LARGE
 
     return evaluate
 
