@@ -1,6 +1,7 @@
 """Field access on one value, and projection over many."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from rubric.evaluation.frame import Frame, ValueClosure
 from rubric.evaluation.text import key_in
@@ -34,6 +35,7 @@ def missing_value(source: str, recorded: bool) -> Missing:
     return ABSENT if recorded else Unknown(MISSING_FACT, f"`{source}` is missing")
 
 
+@lru_cache(maxsize=1024)
 def field_reader(key: str, missing: Missing) -> FieldReader:
     """A function that reads `key` from an event, a map, or each item of a list."""
     # Without this, `not exists(calls where .time > 60)` would pass on a dump with no clock.

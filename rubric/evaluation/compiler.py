@@ -6,7 +6,7 @@ needs. Each form of each node is compiled once.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import TypeVar, cast
 
 from rubric.evaluation.access import (
@@ -88,7 +88,8 @@ class Compiler:
         self._slots: dict[Binder, int] = {}
         # Compile bottom-up: top-down, an expression near the nesting limit would overflow the stack.
         for node in program.shapes:
-            if not isinstance(node, ast.Literal | ast.ListOf | ast.MapOf):
+            is_leaf = isinstance(node, ast.Name | ast.Current) and program.resolve(node) is node
+            if not (is_leaf or isinstance(node, ast.Literal | ast.ListOf | ast.MapOf)):
                 self.raw(node)
 
     def slot(self, binder: Binder) -> int:
@@ -106,6 +107,8 @@ class Compiler:
     def raw(self, node: ast.Expression) -> ValueClosure:
         """The value without conversion: a list of members, an `Event`, a `NumberRange`, JSON or `ABSENT`."""
         match node:
+            case ast.Literal(value=str(text)):
+                return _constant_text(text)
             case ast.Literal(value=value):
                 return lambda _: value
             case ast.Template(parts=parts):
@@ -459,6 +462,12 @@ def _is_written_out(node: ast.Expression) -> bool:
         return False
     parts = node.items if isinstance(node, ast.ListOf) else [*node.keys, *node.values]
     return all(isinstance(part, ast.Literal) or _is_written_out(part) for part in parts)
+
+
+@lru_cache(maxsize=1024)
+def _constant_text(text: str) -> ValueClosure:
+    """Shared, since per-task rubrics repeat the same names of tools and fields."""
+    return lambda _: text
 
 
 def _constant_list(node: ast.Expression) -> list[object] | None:

@@ -1,6 +1,7 @@
 """The comparison operators."""
 
 from collections.abc import Callable
+from functools import cache
 from operator import ge, gt, le, lt
 
 from rubric.evaluation.logic import all_true, any_true, negate
@@ -59,6 +60,7 @@ def mirrored(operator: str) -> str:
     return operator.translate(_MIRROR)
 
 
+@cache
 def comparison(operator: str) -> Comparison:
     """The function that implements a comparison operator."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 from rubric.language import limits
 from rubric.language import syntax as ast
@@ -47,6 +48,12 @@ _LITERAL_KINDS = {
     type(None): Kind.NULL,
 }
 _SCALAR_KINDS = (Kind.TEXT, Kind.NUMBER, Kind.TRUTH, Kind.NULL, Kind.STEPS)
+
+
+@lru_cache(maxsize=1024)
+def _shared(shape: Shape) -> Shape:
+    """The first equal shape. A program has few distinct ones."""
+    return shape
 
 
 class ExpressionChecker:
@@ -122,7 +129,7 @@ class ExpressionChecker:
     def _visit(self, node: ast.Expression, scope: Scope, allow_bare_effects: bool = False) -> Shape:
         outer, self._info = self._info, ExpressionInfo()
         self._depth += 1
-        shape = self._program.shapes[node] = self._shape(node, scope)
+        shape = self._program.shapes[node] = _shared(self._shape(node, scope))
         self._depth -= 1
         if self._program.is_built_in(node, "effects") and not allow_bare_effects:
             self.report("`effects` needs a name here", node.span, "write `effects.NAME` or `effects[name]`")

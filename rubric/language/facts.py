@@ -1,11 +1,10 @@
 """Decides where null is a value like any other, and where it is a fact that was left out."""
 
-from functools import cache
-
 from rubric.language import syntax as ast
 from rubric.language.program import Program
 from rubric.language.reads import ReadAnalysis
 from rubric.language.shapes import Kind, Shape
+from rubric.support.memo import Memo
 
 
 class NullRules:
@@ -17,7 +16,7 @@ class NullRules:
 
     def __init__(self, program: Program, reads: ReadAnalysis) -> None:
         self._program, self._reads = program, reads
-        self._roots = cache(self._find_roots)
+        self._roots = Memo(self._find_roots).__getitem__
         self.tested: set[ast.Expression] = set()
         self._compared_with_events: set[ast.Expression] = set()
         for node in program.shapes:

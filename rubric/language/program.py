@@ -82,7 +82,7 @@ def _hashed_tokens(item: object) -> Iterator[object]:
         yield "end"
     elif isinstance(item, ast.Node):
         yield type(item).__name__
-        for name, value in vars(item).items():
+        for name, value in ast.attributes(item).items():
             if name not in ("span", "goal", "written"):
                 yield from _hashed_tokens(value)
     else:

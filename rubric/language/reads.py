@@ -5,7 +5,7 @@ its value comes from.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeVar
 
 from rubric.language import syntax as ast
@@ -13,6 +13,7 @@ from rubric.language.field_paths import ANY_NAME, FieldPath
 from rubric.language.meanings import Pairs, SelectsMember
 from rubric.language.program import Program, Variable
 from rubric.language.shapes import ANY, BUILT_IN, PRE_RUN_KEYS, Kind
+from rubric.support.memo import Memo
 
 _Item = TypeVar("_Item")
 _ROOTS: dict[str, FieldPath] = {
@@ -55,6 +56,12 @@ class Reads(NamedTuple):
 
 
 _NOTHING = Reads()
+_READ_NOTHING = ast.Literal, ast.Word
+
+
+@lru_cache(maxsize=1024)
+def _only(name: str) -> frozenset[str]:
+    return frozenset([name])
 
 
 def _union(parts: Iterable[Reads]) -> Reads:
@@ -93,10 +100,10 @@ class ReadAnalysis:
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._reads = cache(self._shared_reads)
+        self._reads = Memo(self._shared_reads).__getitem__
         self._distinct_reads: dict[Reads, Reads] = {}
-        self._origins = cache(self._find_origins)
-        self._literal_texts = cache(self._find_literal_texts)
+        self._origins = Memo(self._find_origins).__getitem__
+        self._literal_texts = Memo(self._find_literal_texts).__getitem__
 
     def of(self, *nodes: ast.Node) -> Reads:
         """What the expressions or statements read, taken together."""
@@ -166,15 +173,20 @@ class ReadAnalysis:
         if isinstance(node, ast.Call) and node in self._program.functions:
             return self._reads(self._program.binders[node])
         if isinstance(node, ast.Access) and (key := ast.constant_key(node)):
-            keys = frozenset([key])
+            keys = _only(key)
             if self._program.is_built_in(node.base, "episode"):
-                return Reads(frozenset(["episode"]), episode_keys=keys, keys=keys)
+                return Reads(_only("episode"), episode_keys=keys, keys=keys)
             return _union([self._reads(node.base), Reads(keys=keys)])
-        reads = _union(map(self._reads, ast.children(node)))
+        parts = (part for part in ast.children(node) if not isinstance(part, _READ_NOTHING))
+        reads = _union(map(self._reads, parts))
         if isinstance(node, ast.Call) and self._builds_text(node):
             return _union([reads, Reads(text_functions=frozenset([node.function.text]))])
         bound = _bound_variables(node)
-        return reads._replace(variables=reads.variables.difference(bound)) if bound else reads
+        return (
+            reads._replace(variables=reads.variables.difference(bound) or _NOTHING.variables)
+            if bound
+            else reads
+        )
 
     def _builds_text(self, call: ast.Call) -> bool:
         shape = self._program.shapes.get(call, ANY)

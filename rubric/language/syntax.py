@@ -13,7 +13,7 @@ from rubric.language.source import Source, Span
 from rubric.model.result import Role
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Node:
     span: Span
 
@@ -21,25 +21,26 @@ class Node:
 _Node = TypeVar("_Node", bound=Node)
 
 
+@dataclass(eq=False, slots=True)
 class Expression(Node):
     pass
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Word(Node):
     """An identifier that is not a reference: a name being defined, a function, an option, a status."""
 
     text: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Literal(Expression):
     """Text, a number, a truth value or null. A duration is its number of seconds."""
 
     value: str | int | float | bool | None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Template(Expression):
     """An f-string. `written` is its text with the braces unfilled."""
 
@@ -47,31 +48,33 @@ class Template(Expression):
     written: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class ListOf(Expression):
     items: list[Expression]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class MapOf(Expression):
     keys: list[Expression]
     values: list[Expression]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Name(Expression):
     name: str
 
 
+@dataclass(eq=False, slots=True)
 class Current(Expression):
     """`.`, the item that the innermost `where` is looking at. `.name` is a field of it."""
 
 
+@dataclass(eq=False, slots=True)
 class Invalid(Expression):
     """A placeholder for an expression whose error has been reported already."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Access(Expression):
     """`base.key` or `base[key]`."""
 
@@ -79,35 +82,35 @@ class Access(Expression):
     key: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Filter(Expression):
     base: Expression
     condition: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class And(Expression):
     operands: list[Expression]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Or(Expression):
     operands: list[Expression]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Not(Expression):
     operand: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Compare(Expression):
     left: Expression
     operator: str
     right: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Sum(Expression):
     """`operators[i]` is between `operands[i]` and `operands[i + 1]`."""
 
@@ -115,7 +118,7 @@ class Sum(Expression):
     operators: list[str]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Product(Expression):
     """A chain of `*`, `/` and `%`, laid out like a `Sum`."""
 
@@ -123,25 +126,25 @@ class Product(Expression):
     operators: list[str]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Steps(Expression):
     amount: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Option(Node):
     name: Word
     value: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Call(Expression):
     function: Word
     arguments: list[Expression]
     options: list[Option]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Quantifier(Expression):
     function: Word
     body: Expression
@@ -149,7 +152,7 @@ class Quantifier(Expression):
     over: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Comprehension(Expression):
     """`[body for targets in over]`."""
 
@@ -158,13 +161,13 @@ class Comprehension(Expression):
     over: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Let(Node):
     name: Word
     value: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class FunctionDefinition(Node):
     """`let name(a, b) = body`."""
 
@@ -173,6 +176,7 @@ class FunctionDefinition(Node):
     body: Expression
 
 
+@dataclass(eq=False, slots=True)
 class Substitution(Let):
     """A `let` that the checker makes for a call of a `FunctionDefinition`. It is in no file's tree.
 
@@ -181,7 +185,7 @@ class Substitution(Let):
     """
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Check(Node):
     """The bucket and the weight are expressions if they come from data."""
 
@@ -201,7 +205,7 @@ class Check(Node):
         return str(self.name.value) if isinstance(self.name, Literal) else self.name.span.text
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class PassIf(Node):
     """`pass if score >= threshold`. The operator is `>=` or `>`."""
 
@@ -209,21 +213,21 @@ class PassIf(Node):
     threshold: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Loop(Node):
     targets: list[Word]
     over: Expression
     body: list["Statement"]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Branch(Node):
     condition: Expression
     body: list["Statement"]
     otherwise: list["Statement"]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Expectation(Node):
     """The status of the named check, or of the whole episode."""
 
@@ -231,7 +235,7 @@ class Expectation(Node):
     status: Word
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class ExpectedScore(Node):
     """The value of the named check, or the score of the whole episode."""
 
@@ -239,7 +243,7 @@ class ExpectedScore(Node):
     score: float
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Example(Node):
     """`episode` gives a native episode or the path of a dump, of which `episode_id` picks one episode."""
 
@@ -249,7 +253,7 @@ class Example(Node):
     expectations: list[Expectation | ExpectedScore]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Waiver(Node):
     code: Word
     check: str | None
@@ -262,19 +266,19 @@ Statement = Let | FunctionDefinition | Check | PassIf | Loop | Branch | Example 
 Iteration = Loop | Quantifier | Comprehension
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class RubricBlock(Node):
     name: str
     globs: list[str]
     body: list[Statement]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Import(Node):
     path: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class File:
     """`assumed` holds the names that a statement with a syntax error, or a failed import, might define."""
 
@@ -284,10 +288,16 @@ class File:
     imports: dict[Import, "File"] = field(default_factory=dict)
 
 
+def attributes(node: Node) -> dict[str, object]:
+    """In the order of their declaration."""
+    return {name: getattr(node, name) for name in node.__match_args__}
+
+
 def children(node: Node) -> list[Node]:
     """The nodes directly below this one, in the order of its attributes."""
     found: list[Node] = []
-    for value in vars(node).values():
+    for name in node.__match_args__[1:]:
+        value = getattr(node, name)
         if isinstance(value, Node):
             found.append(value)
         elif isinstance(value, list):
@@ -306,7 +316,7 @@ def walk(node: Node) -> Iterator[Node]:
 def copied(node: _Node) -> _Node:
     """New nodes with the same content and spans."""
     new = copy.copy(node)
-    for name, value in vars(node).items():
+    for name, value in attributes(node).items():
         if isinstance(value, Node):
             setattr(new, name, copied(value))
         elif isinstance(value, list):

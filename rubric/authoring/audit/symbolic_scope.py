@@ -117,6 +117,6 @@ class SymbolicScope:
 
 
 def _parts(node: ast.Node) -> Iterator[object]:
-    for name, value in vars(node).items():
+    for name, value in ast.attributes(node).items():
         if name not in ("span", "written", "targets"):
             yield from value if isinstance(value, list) else [value]

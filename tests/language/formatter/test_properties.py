@@ -25,7 +25,9 @@ def without_spans(item):
         return item
     if isinstance(item, list):
         return [without_spans(member) for member in item]
-    return type(item), {name: without_spans(value) for name, value in vars(item).items() if name != "span"}
+    return type(item), {
+        name: without_spans(value) for name, value in ast.attributes(item).items() if name != "span"
+    }
 
 
 def syntax_tree(text):
