@@ -1,7 +1,7 @@
 """Builds the message for a check that did not pass: what was expected, and the closest thing found."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -16,11 +16,15 @@ from rubric.evaluation.values import NumberRange
 from rubric.language import syntax as ast
 from rubric.model.unknown import Unknown
 
+# Thousands of per-task rubrics would otherwise each keep theirs to the end of the run.
+_MAX_KEPT = 2048
+
 
 class Explainer:
     """Compiles a node's explanation when the node first fails, and keeps it."""
 
     def __init__(self, compiler: Compiler) -> None:
+        cache = lru_cache(maxsize=_MAX_KEPT)
         self._why_false: Callable[[ast.Expression], Explain] = cache(self._compile)
         context = self._context = Context(compiler, self._why_false)
         self._why_number = cache(lambda node: numbers.why_below_one(context, node))

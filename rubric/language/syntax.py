@@ -296,7 +296,7 @@ def attributes(node: Node) -> dict[str, object]:
 def children(node: Node) -> list[Node]:
     """The nodes directly below this one, in the order of its attributes."""
     found: list[Node] = []
-    for name in node.__match_args__[1:]:
+    for name in node.__match_args__:
         value = getattr(node, name)
         if isinstance(value, Node):
             found.append(value)

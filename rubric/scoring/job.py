@@ -97,6 +97,10 @@ class Job:
         names = [check.node.template for check in self.rulebook.checks]
         return [glob for glob in self.only if not any(_matches(name, glob) for name in names)]
 
+    def prepare(self) -> None:
+        """Build now what each forked worker would otherwise build for itself."""
+        _ = self.grader, self.dead_paths
+
     def episodes(self, shard: Shard, read_warnings: ReadWarnings) -> Iterator[Episode | UnreadableRow]:
         episodes = read_shard(shard, self.reading, read_warnings)
         return filter(self._is_selected, episodes) if self._episode_globs else episodes

@@ -75,6 +75,7 @@ def _pool(job: Job, workers: int) -> Iterator[Submit]:
 
     # A forked worker inherits the compiled rubric. Forking is safe only on Linux.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    job.prepare()
     pool = ProcessPoolExecutor(workers, context, _start_worker, (job,))
     try:
         # Workers start on first use, which has to come before the judge or the progress bar has a thread.

@@ -30,6 +30,13 @@ class IndexingJob(Job):
         episodes = super().episodes(shard, read_warnings)
         return episodes if self._has_workers and shard.portable else self._indexed(episodes)
 
+    def batches(self, shard: Shard, limit: int | None = None) -> Iterator[Batch]:
+        """In small batches, so that a whole shard's results are not held beside the index."""
+        if limit is not None:
+            return super().batches(shard, limit)
+        read_warnings = ReadWarnings()
+        return self.batches_of(self.episodes(shard, read_warnings), read_warnings, size=shard.size)
+
     def batches_from_workers(
         self, engine: local_runner.Engine, shards: Iterable[Shard]
     ) -> Generator[Batch, None, None]:

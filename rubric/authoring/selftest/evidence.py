@@ -43,7 +43,9 @@ def expected_values(
     own = keys_read(rulebook, checks)
     others = keys_read(rulebook, every_check) - own
     nodes = [check.applied.check.node for check in every_check]
-    settings = [part for node in nodes for part in (node.weight, node.bucket) if isinstance(part, ast.Node)]
+    settings: list[ast.Node] = [
+        part for node in nodes for part in (node.weight, node.bucket) if isinstance(part, ast.Node)
+    ]
     rubrics = rulebook.rubrics_for(episode.record["task_id"])
     settings += [node for rubric in rubrics for node in ast.walk(rubric) if isinstance(node, ast.PassIf)]
     setting_keys = rulebook.reads.of(*settings).keys - own
