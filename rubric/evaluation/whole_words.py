@@ -1,7 +1,8 @@
 """Finds text where it is not part of a longer word, number or id."""
 
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 
 # Scripts that are written without spaces (Thai, Chinese, Japanese) have no word boundaries.
 _WORD = r"[^\W_\u0e00-\u0eff\u2e80-\ud7ff]"
@@ -11,11 +12,14 @@ _SLASH = "[/\u2044]"
 _BEFORE_HYPHEN = rf"(?:{_WORD}|[-%°)\]])"
 _MINUS = rf"(?:(?<!{_BEFORE_HYPHEN})[-\u2013]|\d[eE]-)"
 # What makes the digits after it another number: a sign, or a decimal point with no digit before it.
-_NUMBER_PREFIX = re.compile(rf"(?:{_MINUS}{_CURRENCY}?|(?<!{_WORD})(?<![.)\]])\.)\Z")
+_NUMBER_PREFIX = rf"(?:{_MINUS}{_CURRENCY}?|(?<!{_WORD})(?<![.)\]])\.)\Z"
 _STARTS_AS_NUMBER = re.compile(rf"{_CURRENCY}?\.?\d")
 # Two numbers and a slash. More parts make a date or a path, and each of those is a word.
-_FRACTION = re.compile(rf"(?<!{_WORD})(?<![/.])(?<!{_WORD}-)\d++(?:\.\d++)?{_SLASH}\d++(?![/-]{_WORD})")
+_FRACTION = rf"(?<!{_WORD})(?<![/.])(?<!{_WORD}-)\d++(?:\.\d++)?{_SLASH}\d++(?![/-]{_WORD})"
 _CONTEXT_LENGTH = 40
+
+# Patterns with `_WORD` take milliseconds to compile, so a run that needs none does not.
+_compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 
 def has_whole_word(text: str, query: str) -> bool:
@@ -49,14 +53,16 @@ def _boundaries(query: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
         before = r"(?<![1-9])(?<!\d0)"
     if query[-1].isdigit():
         after += r"(?!\.0*[1-9])(?!\.0+\.\d)(?!,\d{3}(?!\d))"
-    return re.compile(before), re.compile(after)
+    return _compiled(before), _compiled(after)
 
 
 def _is_part_of_number(text: str, start: int, end: int) -> bool:
     """Whether a sign, a point or a fraction makes `text[start:end]` part of another number."""
-    if _STARTS_AS_NUMBER.match(text, start, end) and _NUMBER_PREFIX.search(text, max(0, start - 3), start):
+    if _STARTS_AS_NUMBER.match(text, start, end) and _compiled(_NUMBER_PREFIX).search(
+        text, max(0, start - 3), start
+    ):
         return True
     if not (text[start].isdigit() or text[end - 1].isdigit()):
         return False
-    fractions = _FRACTION.finditer(text, max(0, start - _CONTEXT_LENGTH), end + _CONTEXT_LENGTH)
+    fractions = _compiled(_FRACTION).finditer(text, max(0, start - _CONTEXT_LENGTH), end + _CONTEXT_LENGTH)
     return any(found.start() < edge < found.end() for found in fractions for edge in (start, end))
