@@ -21,7 +21,7 @@ let looked_up(order) = exists(calls where .name == "find" and .args.order == ord
 TASK = """
 rubric "task_{n}" for "{target}" {{
   let refunds = writes where .name == "refund" and .ok
-  required "refunds order {n}":
+  required "refunds order {n}" goal "Refund the late order.":
     any_field_equals(refunds, "A-{n}")
   required "cancels nothing":
     not exists(writes where .name == "cancel")

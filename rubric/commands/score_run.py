@@ -1,5 +1,6 @@
 """Running `rubric score`: opens the engine, the judge and the outputs, and prints the summary."""
 
+import gc
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -25,6 +26,7 @@ from rubric.scoring.run_summary_text import fault_lines, summary_tables, total_l
 from rubric.support import jsontext
 from rubric.support.errors import RubricError
 from rubric.support.files import refuse_to_overwrite_any, replacing
+from rubric.support.garbage_collection import gc_paused
 from rubric.transcripts.options import ReadOptions
 from rubric.transcripts.read_warnings import ReadWarnings
 from rubric.transcripts.shards import plan_shards
@@ -80,7 +82,12 @@ class ScoreOptions:
         return self.judging.batch_out is not None and not wants_results
 
     def open_job(self, writes_results: bool = True) -> Job:
-        job = open_job(self.rubrics, self.reading, self.judging, self.only, self.skip_failed, writes_results)
+        with gc_paused():
+            job = open_job(
+                self.rubrics, self.reading, self.judging, self.only, self.skip_failed, writes_results
+            )
+            # The modules and the rubrics stay to the end, so the collector need never scan them.
+            gc.freeze()
         for warning in job.program.mistakes:
             print_stderr(f"{warning}\n")
         self.gates().check_usage(job.grader)

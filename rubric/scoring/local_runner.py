@@ -1,5 +1,6 @@
 """Grades shards in this process or in a process pool. Every runner gives the same batches in order."""
 
+import gc
 import os
 import sys
 from collections import deque
@@ -99,6 +100,8 @@ def _start_worker(job: Job) -> None:
 
     global _worker_job
     _worker_job = job
+    # Scanning what a fork inherited would free nothing, and copy every page of it.
+    gc.freeze()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
