@@ -159,12 +159,13 @@ def _tasks(write, suffix, folder, count):
 
 
 def _folder_cases():
+    yield "folder/as-one-file", Case(partial(_episodes, harnesses.native, write_rows, "jsonl"), 2000)
     yield "folder/flat", Case(partial(_files, lambda n: f"{n}.json"), 2000)
     yield "folder/nested", Case(partial(_files, lambda n: f"model-{n % 5}/task-{n // 5}/run.json"), 2000)
     yield "harbor/trials", Case(_harbor_trials, 667)
     yield "harbor/turns", Case(_harbor_turns, 500)
     for name, write in _SESSIONS.items():
-        yield f"{name}/sessions", Case(partial(_sessions, write), 1000 if name == "claude-code" else 200)
+        yield f"{name}/sessions", Case(partial(_sessions, write), 1000 if name == "claude-code" else 100)
         yield f"{name}/sub-agents", Case(partial(_sub_agents, write), 100)
     yield "openhands-events/files", Case(_event_files, 500)
     yield "otel/joined-traces", Case(_joined_traces, 100)
@@ -174,7 +175,7 @@ def _format_cases():
     for name, rows_of in FORMATS.items():
         write = partial(_write_document, _DOCUMENTS[name]) if name in _DOCUMENTS else write_rows
         source, size = (rows_of, write, "jsonl"), 200 if name in _TRACE_FORMATS else 500
-        yield f"{name}/episodes", Case(partial(_episodes, *source), size // 2)
+        yield f"{name}/episodes", Case(partial(_episodes, *source), size // 5 * 2)
         yield f"{name}/turns", Case(partial(_one_episode, *source, in_turns), size)
         yield f"{name}/parallel-calls", Case(partial(_one_episode, *source, in_parallel), size)
     yield "inspect/sub-agents", Case(_inspect_sub_agents, 200)

@@ -6,7 +6,7 @@ INSPECT_RUN = {"task": "orders", "model": "m"}
 
 
 def native(name, turns):
-    return [{"id": name, "task_id": "orders", "messages": chat(turns)}]
+    return [{"id": name, "task_id": "orders", "model": "m", "messages": chat(turns)}]
 
 
 def native_with_a_copy(name, turns):
