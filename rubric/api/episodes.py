@@ -21,9 +21,10 @@ from rubric.support.errors import RubricError
 from rubric.support.garbage_collection import gc_paused
 from rubric.support.jsontext import Json, JsonObject
 from rubric.transcripts.builder import native_row, unreadable_row
-from rubric.transcripts.dumps import episode_from_dict, read_dumps
+from rubric.transcripts.dumps import episode_from_dict, read_dict, read_dumps
 from rubric.transcripts.options import ReadOptions
 from rubric.transcripts.read_warnings import ReadWarnings
+from rubric.transcripts.reader import FileReader
 
 _SOURCE = "<python>"
 _ATTRIBUTES = ("id", "task_id", "model", "trial", "task", "meta")
@@ -118,19 +119,33 @@ def read(
     return episodes
 
 
-def to_episode(
-    row: object, options: ReadOptions, read_warnings: ReadWarnings | None = None, position: int | None = None
-) -> Episode | UnreadableRow:
-    """Raises `RubricError` unless the row is a dict of JSON data. `position` is its place in a list."""
-    if isinstance(row, EpisodeDict):
-        return row._for_scoring(options.failed_when)
-    if not isinstance(row, dict):
-        hint = 'a list of messages goes in `{"messages": […]}`; `score_many` takes a list of episodes'
-        raise RubricError(f"an episode is a dict, not `{type(row).__name__}`", hint)
-    suffix = f":{position}" if position else ""
-    return episode_from_dict(
-        jsontext.plain(row), _SOURCE + suffix, options, read_warnings, f"episode{suffix}"
-    )
+class RowConverter:
+    """Turns a caller's dicts into episodes. It is for one thread."""
+
+    def __init__(self, options: ReadOptions, read_warnings: ReadWarnings | None = None) -> None:
+        self._failed_when = options.failed_when
+        self._reader = FileReader(None, options, read_warnings or ReadWarnings())
+
+    def convert(self, row: object, position: int | None = None) -> Episode | UnreadableRow:
+        """Raises `RubricError` unless the row is a dict of JSON data. `position` is its place in a list."""
+        if isinstance(row, EpisodeDict):
+            return row._for_scoring(self._failed_when)
+        if not isinstance(row, dict):
+            hint = 'a list of messages goes in `{"messages": […]}`; `score_many` takes a list of episodes'
+            raise RubricError(f"an episode is a dict, not `{type(row).__name__}`", hint)
+        suffix = f":{position}" if position else ""
+        return read_dict(self._reader, jsontext.plain(row), _SOURCE + suffix, f"episode{suffix}")
+
+    def convert_all(self, rows: Iterable[object]) -> Iterator[Episode | UnreadableRow]:
+        """One episode for each row. As in a dump, a bad row does not stop the others."""
+        for position, row in enumerate(rows, 1):
+            try:
+                yield self.convert(row, position)
+            except RubricError as error:
+                identity = cast(NativeRow, row if isinstance(row, dict) else {})
+                yield unreadable_row(
+                    identity, f"{_SOURCE}:{position}", f"episode:{position}", "episode", error.message
+                )
 
 
 def require_episodes(rows: object) -> None:
@@ -146,17 +161,3 @@ def require_episodes(rows: object) -> None:
     else:
         return
     raise RubricError(f"`episodes` is a list or an iterable of dicts, not `{type(rows).__name__}`", hint)
-
-
-def to_episodes(
-    rows: Iterable[object], options: ReadOptions, read_warnings: ReadWarnings
-) -> Iterator[Episode | UnreadableRow]:
-    """One episode for each row. As in a dump, a bad row does not stop the others."""
-    for position, row in enumerate(rows, 1):
-        try:
-            yield to_episode(row, options, read_warnings, position)
-        except RubricError as error:
-            identity = cast(NativeRow, row if isinstance(row, dict) else {})
-            yield unreadable_row(
-                identity, f"{_SOURCE}:{position}", f"episode:{position}", "episode", error.message
-            )

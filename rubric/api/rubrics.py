@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rubric.api.arguments import AnyPath, PluginChoices, as_path, as_plugins, log, log_warnings
-from rubric.api.episodes import require_episodes, to_episode, to_episodes
+from rubric.api.episodes import RowConverter, require_episodes
 from rubric.api.judge import Judge, JudgeChoice
 from rubric.api.judge_pool import JudgePool
 from rubric.api.progress import episode_progress
@@ -133,7 +133,7 @@ class Rubric:
 
     def _score_unexplained(self, episodes: Iterable[JsonObject], judge: JudgeChoice) -> list[ResultRecord]:
         """For rewards, which need only statuses, scores and errors. The episodes are judged concurrently."""
-        gradings = [self._reward_grader.start(to_episode(each, self._reading)) for each in episodes]
+        gradings = list(map(self._reward_grader.start, map(RowConverter(self._reading).convert, episodes)))
         if waiting := [grading for grading in gradings if grading.waiting]:
             with self._judges.session(judge) as session:
                 run_blocking(map_concurrently(lambda each: each.consult(session), waiting, len(waiting)))
@@ -143,7 +143,7 @@ class Rubric:
         return results
 
     def _start(self, episode: JsonObject) -> Grading:
-        return self._grader.start(to_episode(episode, self._reading))
+        return self._grader.start(RowConverter(self._reading).convert(episode))
 
     @contextmanager
     def _open_run(
@@ -161,8 +161,8 @@ class Rubric:
             total = len(episodes) if isinstance(episodes, Sized) else None
             run = Run(job, ReadWarnings(), stack.enter_context(episode_progress(total, progress)))
             read_warnings = ReadWarnings()
-            batches = job.batches_of(to_episodes(episodes, self._reading, read_warnings), read_warnings)
-            yield _OpenRun(run, batches, session, lines)
+            converted = RowConverter(self._reading, read_warnings).convert_all(episodes)
+            yield _OpenRun(run, job.batches_of(converted, read_warnings), session, lines)
         if isinstance(choice, Judge):
             choice._note_results(map(decode_result, lines))
         for line in session.usage().lines():

@@ -1,5 +1,6 @@
 """`rubric score --watch`: score again on every save, and show the verdicts that changed."""
 
+import gc
 import sys
 import time
 from collections import Counter
@@ -55,6 +56,8 @@ def on_every_save(options: ScoreOptions, work: Callable[[ScoreOptions], object])
                 work(replace(options, reading=replace(options.reading, plugins=plugins)))
             except RubricError as error:
                 print_stderr(f"error: {error}")
+            # Loading froze this round's rubrics, which are garbage now.
+            gc.unfreeze()
             sys.stdout.flush()
             print_stderr("\nwatching for changes; Ctrl-C stops\n")
             while _file_versions(options, watched) == versions:

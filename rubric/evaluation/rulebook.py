@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from rubric.evaluation.closures.single_values import CreditClosure
 from rubric.evaluation.compiler import Compiler
 from rubric.evaluation.descriptions import written
@@ -45,7 +47,7 @@ class CompiledCheck:
     rewrites_text: bool
 
 
-class AppliedCheck(NamedTuple):
+class AppliedCheck(msgspec.Struct, frozen=True):
     """A check in one iteration of its loops. `fault` is set if a fact that it depends on is missing.
 
     If `weight_unknown`, its weight could not be read and is 0, or it stands for a loop of unknown length.

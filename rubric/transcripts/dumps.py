@@ -104,14 +104,14 @@ def local_files(dumps: Sequence[str]) -> list[Path]:
 
 
 def episode_from_dict(
-    row: JsonObject,
-    source: str = "<python>",
-    options: ReadOptions | None = None,
-    read_warnings: ReadWarnings | None = None,
-    default_id: str = "episode",
+    row: JsonObject, source: str = "<python>", options: ReadOptions | None = None
 ) -> Episode | UnreadableRow:
     """Read a native row, or a row of any format that holds one whole episode. The row is not changed."""
-    reader = FileReader(None, options or ReadOptions(), read_warnings or ReadWarnings())
+    return read_dict(FileReader(None, options or ReadOptions(), ReadWarnings()), row, source, "episode")
+
+
+def read_dict(reader: FileReader, row: JsonObject, source: str, default_id: str) -> Episode | UnreadableRow:
+    """The same as `episode_from_dict`, with a reader that many rows can share."""
     if own := reader.plugins.read_one(row):
         if own.problem:
             return unreadable_row(row, source, default_id, "episode", own.problem)

@@ -4,6 +4,7 @@ import codecs
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from io import BytesIO
 from itertools import chain
 
 from rubric.inputs.limits import MB
@@ -208,7 +209,10 @@ def _read_range(
     reader = FileReader(shard.location, options, read_warnings, shard.position, shard.folder)
     with open_bytes(shard.location) as stream:
         stream.seek(shard.start)
-        rows = read_values(as_stream(chunks_of(stream, shard.size)), shard.line)
+        content = (
+            BytesIO(stream.read(shard.size)) if shard.portable else as_stream(chunks_of(stream, shard.size))
+        )
+        rows = read_values(content, shard.line)
         yield from reader.episodes(
             episode_rows(rows, reader.mapping, reader.plugins), reader.format_by_name(shard.format or "")
         )
