@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import FrameType
 
 # One request to terminate can arrive twice: `timeout` signals the process and then its group.
 _REPEAT_SECONDS = 5
@@ -23,7 +24,7 @@ def exiting_on_termination() -> Iterator[None]:
     process = os.getpid()
     first_signal_at: float | None = None
 
-    def on_signal(number: int, _: object) -> None:
+    def on_signal(number: int, frame: FrameType | None) -> None:
         nonlocal first_signal_at
         is_overdue = first_signal_at is not None and time.monotonic() - first_signal_at > _REPEAT_SECONDS
         # A forked worker inherits the handler, and has nothing to save.
@@ -33,6 +34,9 @@ def exiting_on_termination() -> Iterator[None]:
         if first_signal_at is not None:
             return
         first_signal_at = time.monotonic()
+        # A read from an idle pipe blocks the event loop, which would never get to a callback.
+        if frame and frame.f_globals.get("__package__") == "rubric.inputs":
+            raise SystemExit(128 + number)
         try:
             loop = asyncio.get_running_loop()
         except RuntimeError:
