@@ -6,6 +6,6 @@
 - `variants.resolve_comparisons`: turns the arguments of `rubric compare` into pairs of variants
 - `metrics.choose_metric`: the quantity to compare
 - `comparison.compare`: paired tests of variant B against variant A
-- `diff.diff_results`, `diff.diff_files`: what changed between two sets of results, episode by episode
+- `diff.diff_files`: what changed between two sets of results, episode by episode
 - `calibration`: measures a judge against labels
 """

@@ -31,6 +31,11 @@ def mean_bounds(figures: Iterable[Bounds]) -> Bounds:
     return fmean(lows), fmean(highs)
 
 
+def widened(bounds: Bounds, known_share: float) -> Bounds:
+    """The bounds of a mean of which only this share is known, and the rest could be 0 or 1."""
+    return bounds[0] * known_share, bounds[1] * known_share + (1 - known_share)
+
+
 def order(first: Bounds, second: Bounds) -> Order:
     """Where `first` stands against `second`."""
     low, high = difference(first, second)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from rubric.analysis.bounds import widened
 from rubric.analysis.failure_changes import BucketChange, CheckChange, changes_by_bucket, flipped_checks
 from rubric.analysis.fields import natural_order
 from rubric.analysis.metrics import Metric
@@ -220,8 +221,7 @@ def _summarize_variant(
     mean = pairing.mean(means)
     low, high = mean.low, mean.high
     if metric.is_rate:
-        known_share = len(counted) / (len(counted) + means.lost)
-        low, high = low * known_share, high * known_share + (1 - known_share)
+        low, high = widened((low, high), len(counted) / (len(counted) + means.lost))
     return VariantSummary(
         label=variant.label,
         models=sorted({row.result.model for row in variant.rows if "unreadable" not in row.flags}),

@@ -5,9 +5,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from rubric.analysis.diff_causes import ChangeCause, RegradedEpisode
 from rubric.analysis.diff_checks import (
@@ -21,13 +20,11 @@ from rubric.analysis.diff_checks import (
 from rubric.analysis.diff_edits import CheckDiff, EditTally, FactDiff, ThresholdDiff
 from rubric.analysis.episode_pairing import PairedBy, pair_episodes
 from rubric.analysis.loading import load_rows
-from rubric.analysis.rows import ResultRow, RowBuilder, count_episodes, count_flagged
+from rubric.analysis.rows import ResultRow, count_episodes, count_flagged
 from rubric.analysis.setting_differences import SettingDifference, find_setting_differences
 from rubric.model.result import ResultRecord, Status
-from rubric.results.model import Result
 from rubric.results.outcomes import Outcome, OutcomeCounts
 from rubric.results.reading import ResultsSource
-from rubric.support.errors import RubricError
 
 _SCORE_TOLERANCE = 1e-9
 
@@ -138,35 +135,11 @@ class _Results:
         return {check.key for check in self._distinct}
 
 
-def diff_results(
-    old: Iterable[Result], new: Iterable[Result], labels: tuple[str, str] = ("old", "new")
-) -> Diff:
-    """Pair the episodes of two sets of results, and find what changed.
-
-    Args:
-        old: The earlier results. They are read once, and their evidence and votes are not kept.
-        new: The later results.
-        labels: What to call the two sides.
-    """
-    before, after = map(_Results, labels)
-    for side, results in ((before, old), (after, new)):
-        builder, file = RowBuilder(), Path(side.label)
-        for result in results:
-            side.add(builder.build(result, file), result)
-        if not side.checks:
-            raise RubricError(f"`{side.label}` holds no results")
-    return _diff(before, after)
-
-
 def diff_files(old: ResultsSource, new: ResultsSource) -> Diff:
-    """Do the same for two results files, folders of them, or `-` for stdin."""
+    """Pair the episodes of two files, folders or results in memory, and find what changed."""
     before, after = _Results(str(old)), _Results(str(new))
     load_rows([old], before.add)
     load_rows([new], after.add)
-    return _diff(before, after)
-
-
-def _diff(before: _Results, after: _Results) -> Diff:
     pairing = pair_episodes(list(before.checks), list(after.checks))
     one_sided = before.check_keys() ^ after.check_keys()
     tally, flipped, score_changes = EditTally(), [], []

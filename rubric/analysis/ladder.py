@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from rubric.analysis.bounds import order
+from rubric.analysis.bounds import order, widened
 from rubric.analysis.dataset import UNPLACED, Dataset
 from rubric.analysis.fields import field_value, to_label
 from rubric.analysis.pairing import BoundedValue, PairedTasks, pass_value, task_means
@@ -122,7 +122,7 @@ def summarize_group(
         unplaced=unplaced,
         pass_rate=rate.value,
         ci=rate.ci,
-        bounds=_widened(counts.pass_bounds, known_share),
+        bounds=widened(counts.pass_bounds, known_share),
         se_naive=rate.se_naive,
         se_clustered=rate.se_clustered,
         mean_score=math.fsum(row.result.score for row in rows) / len(rows),
@@ -138,9 +138,9 @@ def summarize_group(
         pass_at_k=_curve(pass_at_k, tasks, episodes, errors_pass=False),
         pass_hat_k=_curve(pass_hat_k, tasks, episodes, errors_pass=False),
         outcomes=counts,
-        ci_given_errors=_widened(_hull(rate.ci, best_rate.ci), known_share),
-        score_bounds=_widened((low_score, high_score), known_share),
-        score_ci=_widened(_hull(*map(clustered_mean_interval, scores)), known_share),
+        ci_given_errors=widened(_hull(rate.ci, best_rate.ci), known_share),
+        score_bounds=widened((low_score, high_score), known_share),
+        score_ci=widened(_hull(*map(clustered_mean_interval, scores)), known_share),
         check_bounds=required.pass_bounds if required.total else None,
         pass_at_k_high=_curve(pass_at_k, tasks, episodes, errors_pass=True),
         pass_hat_k_high=_curve(pass_hat_k, tasks, episodes, errors_pass=True),
@@ -149,11 +149,6 @@ def summarize_group(
 
 def _hull(*intervals: Bounds) -> Bounds:
     return min(low for low, _ in intervals), max(high for _, high in intervals)
-
-
-def _widened(bounds: Bounds, known_share: float) -> Bounds:
-    """The bounds of a mean of which only this share is known, and the rest could be 0 or 1."""
-    return bounds[0] * known_share, bounds[1] * known_share + (1 - known_share)
 
 
 def _curve(
@@ -171,7 +166,7 @@ def _curve(
         math.fsum(times * estimate(*counts, k) for counts, times in distinct.items()) / len(tasks)
         for k in range(1, min(task.total for task in tasks) + 1)
     )
-    return [_widened((mean, mean), known_share)[errors_pass] for mean in means]
+    return [widened((mean, mean), known_share)[errors_pass] for mean in means]
 
 
 def _bounded_score(row: ResultRow) -> BoundedValue:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from rubric.model.result import CheckRecord, ResultRecord
 from rubric.results.credit import credit_of
-from rubric.results.outcomes import check_status, outcome_of
+from rubric.results.outcomes import PENALTY_LABELS, check_status, outcome_of
 from rubric.support.errors import RubricError, suggest
 from rubric.support.jsontext import JsonObject
 
@@ -28,7 +28,6 @@ _OF_CHECK = (
     "judge_invoked",
     "at",
 )
-_OF_PENALTY = {"pass": "avoided", "fail": "charged"}
 _COLUMNS = {
     "episode": (*_IDENTITY, "outcome", "passed", *_OF_EPISODE, "check_errors"),
     "check": (*_IDENTITY, *_CHECK_NAMES, "outcome", "passed", "credit", *_OF_CHECK, "source"),
@@ -87,4 +86,4 @@ def _check_rows(result: ResultRecord) -> Iterator[JsonObject]:
 
 def _check_outcome(check: CheckRecord, result: ResultRecord) -> str:
     outcome = outcome_of(check_status(check, result), result)
-    return _OF_PENALTY.get(outcome, outcome) if check.weight < 0 else outcome
+    return PENALTY_LABELS.get(outcome, outcome) if check.weight < 0 else outcome

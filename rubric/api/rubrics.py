@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,7 +60,6 @@ class Rubric:
         self._rulebook = rulebook
         self._reading = reading or ReadOptions()
         self._grader = Grader(rulebook, skip_failed=skip_failed)
-        self._reward_grader = Grader(rulebook, skip_failed=skip_failed, explains=False)
         self._judges = JudgePool()
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -130,6 +130,10 @@ class Rubric:
             meta: The run's settings, which rubrics read as `meta.NAME`.
         """
         return briefs.brief(self._rulebook, task_id, task, meta)
+
+    @cached_property
+    def _reward_grader(self) -> Grader:
+        return Grader(self._rulebook, skip_failed=self._grader.skip_failed, explains=False)
 
     def _score_unexplained(self, episodes: Iterable[JsonObject], judge: JudgeChoice) -> list[ResultRecord]:
         """For rewards, which need only statuses, scores and errors. The episodes are judged concurrently."""

@@ -31,6 +31,8 @@ OUTCOME_MEANINGS: dict[Outcome, str] = {
     "empty": "the episode has no call, reply or effect",
     "skipped": "left undecided by `--skip-failed`",
 }
+PENALTY_LABELS: dict[str, str] = {"pass": "avoided", "fail": "charged"}
+"""What the outcomes of `check_status` are called for a penalty."""
 
 
 @dataclass(frozen=True)

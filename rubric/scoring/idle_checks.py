@@ -11,6 +11,7 @@ from rubric.model.episode import Episode
 from rubric.scoring.tally import RunTally
 from rubric.support.display import one_line
 from rubric.support.errors import nearest
+from rubric.support.globs import matches_glob
 
 _MAX_EXPLAINED = 5
 # Task ids are kept only to explain a glob that matches none.
@@ -93,7 +94,7 @@ def _unused_rubrics(unused: list[ast.RubricBlock], task_ids: Collection[str]) ->
 
 def _why_unused(rubric: ast.RubricBlock, task_ids: Collection[str]) -> str:
     globs = rubric.globs or ["*"]
-    if any(task_id == glob or fnmatchcase(task_id, glob) for glob in globs for task_id in task_ids):
+    if any(matches_glob(task_id, glob) for glob in globs for task_id in task_ids):
         return "its `if` and `for` blocks leave no check"
     for glob in globs:
         if (task_id := _near_miss(glob, task_ids)) is not None:

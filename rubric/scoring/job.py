@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -18,6 +17,7 @@ from rubric.scoring.dead_paths import DeadPathFinder
 from rubric.scoring.grading import Grader, Grading, PartlyGraded
 from rubric.scoring.idle_checks import IdleCheckFinder
 from rubric.scoring.tally import RunTally
+from rubric.support.globs import matches_glob
 from rubric.transcripts.dump_summary import DumpSummary
 from rubric.transcripts.options import ReadOptions
 from rubric.transcripts.read_warnings import ReadWarnings
@@ -79,7 +79,7 @@ class Job:
     @cached_property
     def grader(self) -> Grader:
         selected = [
-            c for c in self.rulebook.checks if any(_matches(c.node.template, glob) for glob in self.only)
+            c for c in self.rulebook.checks if any(matches_glob(c.node.template, glob) for glob in self.only)
         ]
         return Grader(self.rulebook, selected or None, self.skip_failed, self.writes_results)
 
@@ -95,7 +95,7 @@ class Job:
     @cached_property
     def _episode_globs(self) -> list[str]:
         names = [check.node.template for check in self.rulebook.checks]
-        return [glob for glob in self.only if not any(_matches(name, glob) for name in names)]
+        return [glob for glob in self.only if not any(matches_glob(name, glob) for name in names)]
 
     def prepare(self) -> None:
         """Build now what each forked worker would otherwise build for itself."""
@@ -110,7 +110,7 @@ class Job:
             names = episode.record["id"], episode.record["task_id"]
         else:
             names = episode.id, episode.task_id
-        return any(_matches(name, glob) for name in names for glob in self._episode_globs)
+        return any(matches_glob(name, glob) for name in names for glob in self._episode_globs)
 
     def batches(self, shard: Shard, limit: int | None = None) -> Iterator[Batch]:
         """One batch for a portable shard; a stream of small ones for a shard that may be of any size."""
@@ -166,10 +166,6 @@ class Job:
         """Count an episode that waits for nothing more, and return its line."""
         tally.add(result := grading.result())
         return encode_result(result) if self.writes_results else b""
-
-
-def _matches(name: str, glob: str) -> bool:
-    return name == glob or fnmatchcase(name, glob)
 
 
 def open_job(

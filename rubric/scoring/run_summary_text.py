@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from rubric.results.outcomes import OUTCOME_MEANINGS, Outcome, OutcomeCounts
+from rubric.results.outcomes import OUTCOME_MEANINGS, PENALTY_LABELS, Outcome, OutcomeCounts
 from rubric.scoring.run_summary import CheckCounts, RunSummary, StatusCounts
 from rubric.support.display import plural
 from rubric.support.tables import table
 
 _ALWAYS_SHOWN: tuple[Outcome, ...] = ("pass", "fail", "error")
 _SHOWN_IF_ANY: tuple[Outcome, ...] = ("died", "empty")
-_PENALTY_TITLES = {"check": "penalty", "pass": "avoided", "fail": "charged", "pass rate": "rate avoided"}
+_PENALTY_TITLES = {"check": "penalty", **PENALTY_LABELS, "pass rate": "rate avoided"}
 _MAX_ROWS = 40
 _MAX_FAULTS = 8
 

@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from rubric.analysis.diff import diff_results
+import rubric
 from rubric.results.model import Result
 from rubric.support.errors import RubricError
 from tests.analysis.builders import check, codes, result, run, unreadable
@@ -270,9 +270,10 @@ def test_every_format_keeps_text_as_text(diff):
 
 def test_from_python_each_side_is_read_once_and_may_not_be_empty():
     old, new = (map(Result.model_validate, grade(body)) for body in (GREETS, GREETS + POLITE))
-    assert [episode.id for episode in diff_results(old, new).flipped] == ["e1"]
+    found = rubric.diff(rubric.Results(old), rubric.Results(new)).to_dict()
+    assert [episode["id"] for episode in found["flipped"]] == ["e1"]
     with pytest.raises(RubricError, match="`old` holds no results"):
-        diff_results([], [])
+        rubric.diff([], [])
 
 
 def test_a_judge_that_answers_nothing(tmp_path):

@@ -27,6 +27,7 @@ from rubric.reports.page.payload import (
 from rubric.reports.page.sanitizing import json_text, page_text
 from rubric.reports.page.short_names import short_names
 from rubric.reports.page.transcripts import find_transcripts
+from rubric.results.outcomes import PENALTY_LABELS
 from rubric.support.secrets.hiding import Secrets
 from rubric.transcripts.episode_secrets import episode_secrets
 from rubric.transcripts.options import ReadOptions
@@ -40,7 +41,6 @@ MAX_TEXT_LENGTH = 100_000
 OVER_BUDGET = "It was left out to keep the page small. Narrow the report with --where to see it."
 NOT_REQUESTED = "The page was written without transcripts."
 UNREADABLE = "The row could not be read."
-_PENALTY_LABELS = {"pass": "avoided", "fail": "charged"}
 _CHARACTERS_PER_ID = 5
 
 
@@ -164,7 +164,7 @@ def _pack_outcome(outcome: CheckOutcome, has_buckets: bool, texts: _TextTable) -
 def _status_label(outcome: CheckOutcome) -> str:
     if outcome.outcome == "fail" and outcome.credit > 0:
         return "partly charged" if outcome.check.penalty else "partial"
-    return _PENALTY_LABELS.get(outcome.outcome, outcome.outcome) if outcome.check.penalty else outcome.outcome
+    return PENALTY_LABELS.get(outcome.outcome, outcome.outcome) if outcome.check.penalty else outcome.outcome
 
 
 def _by_priority(rows: Sequence[ResultRow]) -> list[ResultRow]:
