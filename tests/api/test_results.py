@@ -17,14 +17,14 @@ def file(incident, tmp_path):
 
 
 def test_results_are_a_sequence(incident):
-    assert len(incident) == 24 and isinstance(incident[-1], rubric.Result)
+    assert len(incident) == 48 and isinstance(incident[-1], rubric.Result)
     assert isinstance(incident[2:5], rubric.Results) and list(incident[2:5]) == list(incident)[2:5]
     assert incident[:7] + incident[7:] == incident == rubric.Results(list(incident)) != incident[1:]
     assert pickle.loads(pickle.dumps(incident)) == incident
     passed = rubric.Results(result for result in incident if result.passed)
     assert repr(passed) == f"<Results of {len(passed)} episodes: {len(passed)} pass, 0 fail, 0 error>"
     with pytest.raises(IndexError):
-        incident[24]
+        incident[48]
 
 
 def test_a_file_is_read_and_saved_whole(incident, file, tmp_path):

@@ -47,7 +47,7 @@ def test_the_incident_corpus_replays_with_no_model_and_no_client(tmp_path):
     assert "lark" in imported
     assert not imported & {"litellm", "torch", "transformers", "diskcache", "numpy"}
     assert [(row["model"], row["passed"]) for row in json.loads(done.stdout)["models"]] == [
-        *[("careful", 7), ("hasty", 3), ("chatty", 1)]
+        *[("careful", 15), ("hasty", 5), ("chatty", 2)]
     ]
     results = {row["id"]: row for row in read_jsonl(tmp_path / "out.jsonl")}
     assert [name for name, row in results.items() if row["empty"]] == ["chatty-02-1", "chatty-04-0"]
@@ -141,14 +141,14 @@ def test_limit_and_only_narrow_a_run(folder):
 
 
 def test_every_number_of_jobs_writes_the_same_bytes(tmp_path):
-    rows = [row | {"id": None, "padding": "x" * 60_000} for row in read_jsonl(INCIDENT / "runs.jsonl")] * 7
+    rows = [row | {"id": None, "padding": "x" * 60_000} for row in read_jsonl(INCIDENT / "runs.jsonl")] * 4
     dump = write_jsonl(tmp_path / "runs.jsonl", [*rows[:100], {"messages": 1}, *rows[100:]])
     outputs = set()
     for jobs in ([], ["--jobs", "1"], ["--jobs", "3"]):
         done = cli("score", INCIDENT, dump, *REPLAY[2:], "--out", tmp_path / "out.jsonl", *jobs)
         outputs.add((done.returncode, done.stdout, done.stderr, (tmp_path / "out.jsonl").read_bytes()))
     [(code, summary, _, _)] = outputs
-    assert (code, "169 episodes: 77 pass" in summary) == (3, True)
+    assert (code, "193 episodes: 88 pass" in summary) == (3, True)
 
 
 def test_users_text_stays_text_and_keys_stay_out(folder):

@@ -58,5 +58,5 @@ def test_an_installed_copy_scores_with_a_live_judge(source, tmp_path):
         summary = run(
             site / "bin/rubric", "score", "incident", "incident/runs.jsonl", *server.flags, **elsewhere
         )
-    assert "24 episodes: 11 pass" in summary
+    assert "48 episodes: 22 pass" in summary
     assert server.count > 0

@@ -35,16 +35,16 @@ def wide_csv(folder, results, table):
 def test_a_judge_that_answers_nothing_is_blamed_on_no_model(tmp_path):
     results = replay_only(tmp_path, lambda _: False)
     found = run("report", results, "--json").json
-    assert {f["code"] for f in found["findings"] if f["level"] == "result"} == {"ladder", "unjudged"}
+    assert {f["code"] for f in found["findings"] if f["level"] == "result"} == {"ladder"}
     assert message(found, "ladder").startswith("Errors leave it open which of")
     assert found["tasks"]["unsolved"] == []
     bucket = next(b for b in found["taxonomy"]["buckets"] if b["bucket"] == "content_msg")
     assert (bucket["reading"], bucket["overall"]["failed"], bucket["overall"]["errors"]) == (
         "undecided",
         2,
-        20,
+        44,
     )
-    assert found["ladder"][0]["ci_given_errors"][1] > found["ladder"][0]["bounds"][1] == 7 / 8
+    assert found["ladder"][0]["ci_given_errors"][1] > found["ladder"][0]["bounds"][1] == 15 / 16
     assert "The judge decided 0.0% of required checks" in run("report", results).words
     assert [group["judged"] for group in found["validity"]["by_model"]] == [0, 0, 0]
 
@@ -52,9 +52,9 @@ def test_a_judge_that_answers_nothing_is_blamed_on_no_model(tmp_path):
 def test_a_diagnostic_check_without_votes_is_a_range_and_a_warning(tmp_path):
     results = replay_only(tmp_path, lambda vote: "decisive" in vote["criterion"])
     found = run("report", results, "--json").json
-    assert f"`{DIAGNOSTIC}` (22 of 24 times)" in message(found, "check_errors")
+    assert f"`{DIAGNOSTIC}` (46 of 48 times)" in message(found, "check_errors")
     careful = next(c for c in found["checks"] if c["name"] == DIAGNOSTIC)["by_model"]["careful"]
-    assert (careful["failure_rate"], careful["bounds"], careful["errors"]) == (0, [0, 1], 8)
+    assert (careful["failure_rate"], careful["bounds"], careful["errors"]) == (0, [0, 1], 16)
     for flags in ([], ["--markdown"]):
         lines = run("report", results, "--table", "checks", *flags).out.splitlines()
         assert "0.0–100.0%" in next(line for line in lines if DIAGNOSTIC in line)
@@ -62,7 +62,7 @@ def test_a_diagnostic_check_without_votes_is_a_range_and_a_warning(tmp_path):
     figures = {
         row[3]: row[4] for row in long if row[:3] == ["checks", "careful", f"{DIAGNOSTIC} / diagnostic"]
     }
-    assert [figures[key] for key in ("failure_rate", "failure_rate_high", "errors")] == ["0.0", "1.0", "8"]
+    assert [figures[key] for key in ("failure_rate", "failure_rate_high", "errors")] == ["0.0", "1.0", "16"]
     run("report", results, "--html", tmp_path / "page.html")
     row = next(
         row for row in (tmp_path / "page.html").read_text().split("<tr") if f">{DIAGNOSTIC}</td>" in row
@@ -73,12 +73,12 @@ def test_a_diagnostic_check_without_votes_is_a_range_and_a_warning(tmp_path):
 
 def test_score_and_report_count_alike(tmp_path):
     results, scored = score_incident(tmp_path, INCIDENT / "votes.jsonl")
-    assert "24 episodes: 11 pass (45.8%), 11 fail, 0 error, 1 died, 1 empty" in scored.stdout
+    assert "48 episodes: 22 pass (45.8%), 24 fail, 0 error, 1 died, 1 empty" in scored.stdout
     summary = json.loads(score_incident(tmp_path, INCIDENT / "votes.jsonl", "--json")[1].stdout)
     found = run("report", results, "--json").json
-    assert message(found, "errors").startswith("1 of 24 episodes died")
+    assert message(found, "errors").startswith("1 of 48 episodes died")
     assert "error" not in message(found, "errors")
-    assert (summary["outcomes"], summary["failed"]) == (found["outcomes"], 13)
+    assert (summary["outcomes"], summary["failed"]) == (found["outcomes"], 26)
     assert {m["model"]: m["outcomes"] for m in summary["models"]} == {
         m["model"]: m["outcomes"] for m in found["ladder"]
     }
@@ -93,7 +93,7 @@ def test_an_avoided_penalty_is_not_shown_as_a_failure(tmp_path):
     results, scored = score_incident(tmp_path, INCIDENT / "votes.jsonl")
     header, row = scored.stdout.split("\n\n")[2].splitlines()[:2]
     assert header.split()[:4] == ["penalty", "role", "avoided", "charged"]
-    assert row.split()[4:7] == ["penalty", "21", "1"]
+    assert row.split()[4:7] == ["penalty", "45", "1"]
     for stored, shown in (("fail", "avoided"), ("pass", "charged")):
         episode = next(
             r

@@ -110,7 +110,7 @@ def test_from_a_heat_map_to_the_evidence_and_the_votes(visit, scored):
     assert vote["reason"].replace("`", "") in page.inner_text(".check[open] .vote")
     assert "#incidents" in page.locator("#transcript .evidence").last.inner_text()
     page.keyboard.press("Escape")
-    assert listed_ids(page) == ["hasty-01-0"]
+    assert listed_ids(page) == ["hasty-01-0", "hasty-06-0"]
 
 
 @pytest.mark.browser
@@ -174,7 +174,8 @@ def test_retracted_episodes_are_struck_through(visit, copied):
     )
     page = visit(copied / "report.html")
     assert "Wrong <prompt>." in page.inner_text("[data-table=ladder] tr:has(del)")
-    assert page.inner_text("#count").endswith("8 withdrawn")
+    assert page.inner_text("#count").endswith("16 withdrawn")
+    page.click("#more")
     page.locator("#list del").first.click()
     assert page.inner_text(".notice") == "Withdrawn: Wrong <prompt>.\nReplaced by: v2"
 
@@ -195,7 +196,7 @@ def test_long_tables_expand_and_filter(visit, tmp_path):
 def test_past_its_budget_the_page_keeps_every_episode_and_says_what_is_missing(visit, copied, monkeypatch):
     monkeypatch.setattr(packing, "CHECKS_BUDGET", 500)
     monkeypatch.setattr(packing, "TRANSCRIPTS_BUDGET", 500)
-    assert "24 episodes, 1 transcript," in write_page(copied).err
+    assert "48 episodes, 1 transcript," in write_page(copied).err
     page = visit(copied / "report.html", "#episodes?episode=careful-01-1")
     assert "keep the page small" in page.inner_text("#transcript")
     assert page.locator(".check").count() > 5
@@ -206,19 +207,19 @@ def write_page(folder, *flags):
 
 
 def test_transcripts_are_found_beside_results_that_have_moved(copied):
-    assert "24 transcripts" in write_page(copied).err
+    assert "48 transcripts" in write_page(copied).err
     assert " 0 transcripts" in write_page(copied, "--no-transcripts").err
 
 
 def test_a_dump_that_is_gone_costs_only_the_transcripts(copied):
     (copied / "runs.jsonl").unlink()
-    assert "no transcript for 24 episodes: its dump is missing or cannot be read" in write_page(copied).err
+    assert "no transcript for 48 episodes: its dump is missing or cannot be read" in write_page(copied).err
 
 
 def test_a_transcript_is_shown_only_if_it_is_the_graded_one(copied):
     dump = copied / "runs.jsonl"
     dump.write_text("\n" + dump.read_text())
-    assert "24 transcripts" in write_page(copied).err
+    assert "48 transcripts" in write_page(copied).err
     dump.write_text(dump.read_text().replace("The incident is contained", "Something wholly different"))
     assert "has changed" in write_page(copied).err
     assert "wholly different" not in (copied / "report.html").read_text(encoding="utf-8")
