@@ -1,70 +1,82 @@
-"""Every rubric, command and program in the manual runs.
+"""Every rubric, command and program in the manual runs, and every link leads somewhere."""
 
-A page's blocks run in order, in a folder that starts with a copy of corpora/ and judges/. A block with a
-title is saved under that name. `text` and `console` blocks hold output, or commands that install
-something or need a key, a cluster or outside data.
-"""
-
-import os
+import json
 import re
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-from rubric.evaluation.plugins import functions_with
-from rubric.evaluation.rulebook import check_rubrics
-from rubric.support.plugin_files import read_plugins
-from tests.helpers import ROOT
+from tests.helpers import DATA, ROOT
+from tests.project.manual import BLOCK, PAGES, Terminal, blocks, shows
+from tests.scripted_server import Reply, ScriptedServer
 
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("corpora/*/*.md")])
-BLOCK = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)")
+# The public files that a page tells its reader to download, by the name that it gives them.
+DOWNLOADS = {
+    "corpora/tau_bench/README.md": {"gpt-4o-airline.json": "tau_bench/gpt-4o-airline.json"},
+}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=[str(page.relative_to(ROOT)) for page in PAGES])
 
 
-def run(command, folder):
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    done = subprocess.run(
-        command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
-    )
-    assert done.returncode == 0, f"{command[-1]}\n{done.stdout}\n{done.stderr}"
+@pytest.fixture
+def hosted_judges():
+    """The variables that send every provider's requests to a loopback server, which always says pass."""
+    reply = Reply(json.dumps({"reason": "scripted", "quote": "", "verdict": "pass", "level": 2}))
+    with ScriptedServer(lambda _: reply) as server:
+        yield {
+            f"{provider}_{name}": value
+            for provider in ("OPENAI", "ANTHROPIC", "GEMINI")
+            for name, value in [("BASE_URL", server.url), ("API_BASE", server.url), ("API_KEY", "not-a-key")]
+        }
 
 
 @pytest.mark.slow
 @each_page
-def test_the_examples_run(page, tmp_path):
+def test_the_examples_run(page, tmp_path, hosted_judges):
     for name in ("corpora", "judges"):
         shutil.copytree(ROOT / name, tmp_path / name)
-    plugins = []
-    for language, title, text in BLOCK.findall(page.read_text(encoding="utf-8")):
-        path = tmp_path / (title or f"untitled.{language}")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-        if language == "sh":
-            run(["bash", "-euo", "pipefail", "-c", text], tmp_path)
-        elif language == "python":
-            run([sys.executable, path], tmp_path)
-            plugins += [path] * ("@rubric.condition" in text)
-        elif language == "rubric":
-            assert list(map(str, check_rubrics(path, functions_with(read_plugins(plugins))).mistakes)) == []
-        if not title:
-            path.unlink()
+    for name, source in DOWNLOADS.get(page.relative_to(ROOT).as_posix(), {}).items():
+        if not DATA.is_dir():
+            pytest.skip("the public data in ../shared/data is absent")
+        (tmp_path / name).symlink_to(DATA / source)
+    terminal = Terminal(tmp_path, hosted_judges)
+    for block in blocks(page):
+        terminal.follow(block)
+
+
+@pytest.mark.parametrize(
+    ("expected", "printed", "same"),
+    [
+        ("a\nb\n", "a  \nb\n\n", True),
+        ("a\n", "a\nb\n", False),
+        ("b\n", "a\nb\n", False),
+        ("...\nb\n...\n", "b\n", True),
+        ("a\n...\nd\n", "a\nb\nc\nd\n", True),
+        ("d\n...\na\n", "a\nd\n", False),
+        ("1 pass (...)\n", "1 pass (50.0%)\n", True),
+        ("1 pass ...\n", "1 pass \n2 fail\n", False),
+    ],
+)
+def test_output_is_compared_whole_apart_from_dots(expected, printed, same):
+    assert shows(expected, printed) is same
 
 
 @each_page
 def test_the_links_lead_somewhere(page):
+    broken = []
     for target, anchor in LINK.findall(BLOCK.sub("", page.read_text(encoding="utf-8"))):
         path = page.parent / target if target else page
-        assert path.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w\- ]", "", h.lower()).replace(" ", "-") for h in headings], target
+        if not path.exists() or (anchor and anchor not in anchors(path)):
+            broken.append(f"{target}#{anchor}")
+    assert broken == []
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text(encoding="utf-8")), re.MULTILINE)
+    return [re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def test_the_readme_lists_every_page():
     listed = {ROOT / target for target, _ in LINK.findall((ROOT / "README.md").read_text(encoding="utf-8"))}
-    assert set(ROOT.glob("docs/*.md")) <= listed
+    assert set(ROOT.glob("docs/**/*.md")) - listed == set()

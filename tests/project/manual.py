@@ -1,0 +1,111 @@
+"""Reads the manual's code blocks, and runs them as a reader would.
+
+A page's blocks run in order, in a folder that starts with a copy of corpora/ and judges/. A block with a
+`title` is first saved under that name.
+
+- `sh` and `python` blocks must exit with 0.
+- In a `console` block, each `$` line must print the lines below it, if there are any; `...` stands for any
+  text. It must exit with 0, unless `$ echo $?` follows it.
+- A `rubric` block must have no error and no warning.
+- In a `yaml` block, each `run: rubric ...` step of a workflow must exit with 0.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from rubric.evaluation.plugins import functions_with
+from rubric.evaluation.rulebook import check_rubrics
+from rubric.support.plugin_files import read_plugins
+from tests.helpers import ROOT
+
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("corpora/*/*.md")])
+BLOCK = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+_COMMAND_AND_OUTPUT = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+_WORKFLOW_STEP = re.compile(r"\brun: (rubric .*)")
+
+
+@dataclass
+class Block:
+    language: str
+    title: str
+    text: str
+
+
+def blocks(page):
+    return [Block(*found) for found in BLOCK.findall(page.read_text(encoding="utf-8"))]
+
+
+def shows(expected, printed):
+    """Whether `printed` is `expected`, apart from `...` and the spaces that end a line."""
+    pattern = "".join(
+        r"(?:.*\n)*?" if line == "..." else ".*".join(map(re.escape, line.split("..."))) + r"\n"
+        for line in _lines(expected)
+    )
+    return re.fullmatch(pattern, "".join(f"{line}\n" for line in _lines(printed))) is not None
+
+
+def _lines(text):
+    return [line.rstrip() for line in text.strip("\n").splitlines()]
+
+
+class Terminal:
+    """A reader's shell, which remembers its folder and the last exit code."""
+
+    def __init__(self, folder, variables):
+        self.folder = folder
+        self._plugins = []
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        self._environment = os.environ | {"PATH": path, "PYTHONUNBUFFERED": "1", "COLUMNS": "110"} | variables
+
+    def follow(self, block):
+        path = self.folder / (block.title or f"untitled.{block.language}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(block.text, encoding="utf-8")
+        match block.language:
+            case "sh":
+                self._succeed(block.text)
+            case "console":
+                self._replay(block.text)
+            case "yaml":
+                for command in _WORKFLOW_STEP.findall(block.text):
+                    self._succeed(command)
+            case "python":
+                self._succeed(f"python '{path}'")
+                self._plugins += [path] * ("@rubric.condition" in block.text)
+            case "rubric":
+                mistakes = check_rubrics(path, functions_with(read_plugins(self._plugins))).mistakes
+                assert list(map(str, mistakes)) == []
+        if not block.title:
+            path.unlink()
+
+    def _replay(self, session):
+        steps = _COMMAND_AND_OUTPUT.findall(session)
+        assert session.startswith("$ "), session
+        code = 0
+        for (command, expected), (following, _) in zip(steps, [*steps[1:], ("", "")], strict=True):
+            code, printed = (0, str(code)) if command == "echo $?" else self._run(command)
+            assert code == 0 or following == "echo $?", f"$ {command}\n{printed}\nexit {code}"
+            assert not expected.strip() or shows(expected, printed), f"$ {command}\n{printed}"
+
+    def _succeed(self, script):
+        code, printed = self._run(script)
+        assert code == 0, f"{script}\n{printed}"
+
+    def _run(self, script):
+        if found := re.fullmatch(r"cd (\S+)\n?", script):
+            self.folder = (self.folder / found[1]).resolve(strict=True)
+            return 0, ""
+        done = subprocess.run(
+            ["bash", "-euo", "pipefail", "-c", script],
+            cwd=self.folder,
+            env=self._environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
+        return done.returncode, done.stdout
