@@ -151,6 +151,8 @@ def _transcode(chunks: Iterator[bytes], encoding: str, name: str) -> Iterator[by
         for chunk in chunks:
             yield decoder.decode(chunk).encode("utf-8", "surrogatepass")
     except UnicodeError:
-        raise RubricError(f"`{name}` starts as {encoding.upper()} but does not go on so") from None
+        raise RubricError(
+            f"`{name}` starts as {encoding.upper()}, but the rest is not valid {encoding.upper()}"
+        ) from None
     if decoder.getstate()[0]:
         raise TruncatedError(f"`{name}` is cut short in the middle of a character")

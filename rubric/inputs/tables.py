@@ -73,7 +73,7 @@ def read_table(
         try:
             cells = next(reader, None)
             if len(source.taken) > 1 and _are_numbered_rows(source.taken, separator, len(names)):
-                yield from _misquoted_rows(source.taken, line, names, separator, "it holds further rows")
+                yield from _misquoted_rows(source.taken, line, names, separator, "it contains other rows")
                 cells = []
         except csv.Error as error:
             # An open quote ends at the next one, which may well start a cell of an intact row.
@@ -137,7 +137,7 @@ def _row(line: int, names: list[str], cells: list[str], separator: str) -> Input
     value = CsvRow((name, cell) for name, cell in zip(names, cells + [""] * len(names), strict=False) if name)
     value.separator = separator
     if any(cell.strip() for cell in cells[len(names) :]):
-        problem = f"{len(cells)} cells under {len(names)} headers; quote a cell that holds {separator!r}"
+        problem = f"{len(cells)} cells under {len(names)} headers; quote any cell that contains {separator!r}"
         return InputRow(line, value, problem)
     if any(INVALID_BYTE.search(cell) for cell in cells if not cell.isascii()):
         return InputRow(line, {}, "not valid UTF-8; save the file as UTF-8")

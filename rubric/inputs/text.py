@@ -40,5 +40,5 @@ def decode_text(data: bytes, name: str) -> str:
             _ENCODING_HELP,
         ) from None
     if "\0" in text:
-        raise RubricError(f"`{name}` holds zero bytes, so it is not text", _ENCODING_HELP)
+        raise RubricError(f"`{name}` contains null bytes, so it is not text", _ENCODING_HELP)
     return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")

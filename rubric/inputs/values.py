@@ -182,7 +182,7 @@ class _JsonScanner:
             row_text = "\n".join(row_text.split("\n")[: max(self._line - line, 1)])
             row = InputRow(line, _leading_members(row_text), str(error), array, row_text)
             if self._line > line + 1:
-                row.problem = f"{row.problem}; reading went on at line {self._line}"
+                row.problem = f"{row.problem}; reading continued at line {self._line}"
             return row
         text = self._text[self._at : end]
         self._advance(end)
@@ -219,14 +219,14 @@ class _JsonScanner:
                 if not self._read_more():
                     raise ValueError(self._truncation or self._describe(error)) from None
             except ValueError:
-                raise ValueError("holds a number with too many digits") from None
+                raise ValueError("contains a number with too many digits") from None
             else:
                 if end - self._at > limits.ROW_BYTES:
                     raise too_large
                 if isinstance(value, dict | list) or self._ends_here(end):
                     return value, end
                 if end < len(self._text):
-                    raise ValueError("not valid JSON: text that is no object")
+                    raise ValueError("not valid JSON: expected an object")
                 self._read_more()
 
     def _ends_here(self, end: int) -> bool:

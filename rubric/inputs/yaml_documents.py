@@ -58,7 +58,7 @@ def _check_depth(text: str, name: str) -> None:
 
 
 class _Converter:
-    """Writes out aliases, up to a limit: a few lines of them can stand for billions of values."""
+    """Expands aliases, up to a limit: a few lines of them can expand to billions of values."""
 
     def __init__(self, name: str, length: int) -> None:
         self._name = name
@@ -67,12 +67,12 @@ class _Converter:
     def value(self, node: yaml.Node, depth: int = 0) -> Json:
         self._values_left -= 1 + len(node.value) // 100
         if self._values_left < 0:
-            raise self._error(node, f"its aliases stand for more than {limits.YAML_ALIAS_VALUES:,} values")
+            raise self._error(node, f"its aliases expand to more than {limits.YAML_ALIAS_VALUES:,} values")
         if depth > limits.NESTING:
-            raise self._error(node, f"with its aliases written out, it is {limits.TOO_DEEP}")
+            raise self._error(node, f"with its aliases expanded, it is {limits.TOO_DEEP}")
         if node.tag not in _BARE_TAGS and node.tag not in _OTHER_TAGS:
             raise self._error(
-                node, f"the tag `{one_line(node.tag.replace(_STANDARD, '!!'), 60)}` is not read"
+                node, f"the tag `{one_line(node.tag.replace(_STANDARD, '!!'), 60)}` is not supported"
             )
         if isinstance(node, yaml.MappingNode):
             return self._map(node, depth + 1)

@@ -81,7 +81,7 @@ class Episode:
         conversation: The events of all four streams, or None if the dump records no messages.
         effects: The events of each effect by name, or None if the dump records no effects.
         empty: There is no call, no non-blank reply and no effect.
-        unrecorded: The streams of `conversation` that the source has no place for.
+        unrecorded: The streams of `conversation` that the source does not record.
         removed_secrets: The secrets that reading took out of `record`, which may repeat them elsewhere.
         placed_messages: The messages that `transcript` and `reasoning` need more of than their events.
         reasoning: Set by `rubric.transcripts.reasoning.reasoning_events`, on first use.

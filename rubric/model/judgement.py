@@ -25,14 +25,16 @@ class JudgementRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=T
     question: Annotated[str | None, described("The key of this question in a votes file.")] = None
     levels: Annotated[list[str], described("The levels to choose from, lowest first.")] = []
     verdict: Verdict | None = None
-    level: Annotated[int | None, described("For the verdict `level`, the median's number from 1.")] = None
+    level: Annotated[int | None, described("For the verdict `level`, the median level, counting from 1.")] = (
+        None
+    )
     level_range: Annotated[
-        list[int], described("The median's lowest and highest level, where failed votes leave it open.")
+        list[int], described("The lowest and highest possible median, if failed votes make it uncertain.")
     ] = []
     votes: list[Vote]
     evidence: list[StoredPassage] = always_written([])
     context: list[StoredPassage] = []
-    overridden: Annotated[bool, described("A label gave the verdict, in place of the votes.")] = False
+    overridden: Annotated[bool, described("The verdict comes from a label, not from the votes.")] = False
     judge_verdict: Annotated[Verdict | None, described("The judge's verdict, where a label overrode it.")] = (
         None
     )
@@ -41,7 +43,7 @@ class JudgementRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=T
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
-    """The same in a live, a cached and a replayed run. `code` names the fault behind an `error` verdict."""
+    """The same in a live, a cached and a replayed run. `code` gives the cause of an `error` verdict."""
 
     verdict: Verdict
     reason: str
@@ -60,4 +62,4 @@ class JudgeProtocol(Protocol):
         """The judgement, if it takes no request and no model. A replay always has one."""
 
     async def decide(self, question: Question) -> Judgement:
-        """The judgement. Faults of the judge come back as `error` verdicts, not as exceptions."""
+        """The judgement. Failures of the judge are returned as `error` verdicts, not as exceptions."""

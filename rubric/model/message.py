@@ -18,7 +18,7 @@ UNRECORDED_TEXT: Final = "unrecorded_text"
 UNRECORDED_CALLS: Final = "unrecorded_calls"
 # An item of `reasoning` for what a provider encrypted or redacted.
 HIDDEN_REASONING: Final = "[redacted]"
-# The types of left-over content that may or may not be the agent's. Its `path` says where it was found.
+# The types of unread content that may be a call or a reply. Its `path` says where it was found.
 POSSIBLE_CALL: Final = "possible_call"
 POSSIBLE_REPLY: Final = "possible_reply"
 

@@ -38,7 +38,7 @@ class RowContent(TypedDict, total=False):
         Effects, described("Side effects, in a list for each name."), also_accepts(_EmptyList | None)
     ]
     unrecorded: Annotated[
-        list[str], described("The streams that the source has no place for, such as `calls`."), ANY_VALUE
+        list[str], described("The streams that the source does not record, such as `calls`."), ANY_VALUE
     ]
     state: Annotated[Json, described("What the harness measured afterwards.")]
     start_time: Annotated[
@@ -56,7 +56,9 @@ class NativeRow(RowContent, total=False):
 
     format: Annotated[int, msgspec.Meta(extra_json_schema={"const": EPISODE_FORMAT})]
     id: Annotated[str | int | None, described("By default, the file and the position in it.")]
-    task_id: Annotated[str | int | None, described("What rubrics' globs match. By default, the `id`.")]
+    task_id: Annotated[
+        str | int | None, described("The name that rubrics' task patterns match. By default, the `id`.")
+    ]
     model: Annotated[str | None, described("By default, the file's stem.")]
     trial: Annotated[int | None, described("Which run of the task this is, from 0.")]
     task: Annotated[JsonObject | None, described("The task's facts.")]
@@ -66,9 +68,9 @@ class NativeRow(RowContent, total=False):
     stop_reason: Annotated[
         str | None, described("`finished`, `step_cap`, `error`, or the source's own word.")
     ]
-    error: Annotated[str | None, described("The run's own failure.")]
+    error: Annotated[str | None, described("The error that ended the agent's run.")]
     ignored_keys: Annotated[
-        list[str], described("Further keys of this row that hold nothing of the agent's."), ANY_VALUE
+        list[str], described("Extra keys of this row that contain no calls or replies."), ANY_VALUE
     ]
     untyped: Annotated[
         list[JsonObject],

@@ -30,7 +30,7 @@ class CheckRecord(msgspec.Struct, kw_only=True, omit_defaults=True):
     condition: str = always_written("expression")
     weight: int | float = always_written(1)
     status: Annotated[
-        Status, described("Follows the expression, so a penalty that was not incurred is `fail`.")
+        Status, described("The outcome of the expression, so a penalty that was not incurred is `fail`.")
     ]
     code: Annotated[str | None, described("Why the status is `fail` or `error`.")] = always_written(None)
     reason: str = always_written("")
@@ -45,26 +45,27 @@ class CheckRecord(msgspec.Struct, kw_only=True, omit_defaults=True):
         list[str],
         described("If the judge was asked, the criterion of each judged condition, with no fact filled in."),
     ] = []
-    found: Annotated[list[str], described("Excerpts of the first few events that a pass rests on.")] = []
+    found: Annotated[list[str], described("Excerpts of the first few events that made the check pass.")] = []
     expected: str | None = None
     closest: str | None = None
     charged: Annotated[bool | None, described("For a penalty, whether it was taken off the score.")] = None
     skipped: Annotated[
         bool,
-        described("`--skip-failed` left the check undecided. Its status is `error`, but it is no fault."),
+        described("`--skip-failed` skipped the check. Its status is `error`, but nothing went wrong."),
     ] = False
     value: Annotated[
-        float | None, described("A numeric check's number, from 0 to 1. In doubt, the worst for the agent.")
+        float | None,
+        described("A numeric check's value, from 0 to 1. If it is uncertain, the worst case for the agent."),
     ] = None
     value_range: Annotated[
         list[float] | None,
-        described("The lowest and highest that `value` could be, if an error leaves it in doubt."),
+        described("The lowest and highest possible `value`, if an error makes it uncertain."),
     ] = None
     weight_unknown: Annotated[
         bool,
         described(
             "The weight could not be read, and `weight` is 0; or a `for` could not be expanded, and the "
-            "record stands for any number of checks."
+            "record represents an unknown number of checks."
         ),
     ] = False
 
@@ -101,13 +102,16 @@ class ResultRecord(msgspec.Struct, kw_only=True, omit_defaults=True):
     status: Status
     score: Annotated[float, msgspec.Meta(ge=0, le=1)]
     raw_score: Annotated[
-        float, described("The score before it is held to 0…1. Where the key is absent, the checks give it.")
+        float,
+        described(
+            "The score before it is clamped to the range 0 to 1. If absent, compute it from the checks."
+        ),
     ] = always_written(0.0)
     empty: bool = always_written(False)
     stop_reason: str | None = always_written(None)
-    error: Annotated[str | None, described("The run's own failure, or why it could not be graded.")] = (
-        always_written(None)
-    )
+    error: Annotated[
+        str | None, described("The error that ended the agent's run, or why the episode could not be graded.")
+    ] = always_written(None)
     code: Annotated[str | None, described("Why the status is `error`, such as `unreadable_row`.")] = (
         always_written(None)
     )
@@ -124,5 +128,5 @@ class ResultRecord(msgspec.Struct, kw_only=True, omit_defaults=True):
     checks: list[CheckRecord] = always_written([])
     thresholds: Annotated[list[ThresholdRecord], described("One for each `pass if` that applies.")] = []
     partial: Annotated[
-        bool, described("`--only` left checks out, so the status and the score are not the whole rubric's.")
+        bool, described("`--only` left checks out, so the status and score cover only part of the rubric.")
     ] = False

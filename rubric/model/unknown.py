@@ -1,4 +1,4 @@
-"""The third truth value, which also stands in for any value that cannot be known."""
+"""The third truth value, which also represents any value that cannot be known."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ class Unknown:
     """A value that cannot be determined.
 
     Attributes:
-        code: `no_evidence`, or the name of a fault.
+        code: `no_evidence`, or the code of an error.
         reason: The cause, for the check's record.
         pending: Questions for the judge whose answers could determine the value.
     """
@@ -34,7 +34,7 @@ class Unknown:
 
 
 def merge(unknowns: Iterable[Unknown]) -> Unknown:
-    """Combine unknowns. The first fault outranks a lack of evidence, and questions keep their order."""
+    """Combine unknowns, keeping their questions in order. The first error wins over missing evidence."""
     causes = list(unknowns)
     primary = next((cause for cause in causes if cause.is_fault), causes[0])
     pending = tuple(dict.fromkeys(question for cause in causes for question in cause.pending))

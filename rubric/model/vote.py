@@ -18,8 +18,8 @@ class Vote(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     reason: str = always_written("")
     quote: str = always_written("")
     code: Annotated[str | None, described("Why the vote failed.")] = None
-    model: Annotated[str | None, described("Which member of a panel cast the vote.")] = None
-    level: Annotated[int | None, described("For the verdict `level`, the level's number from 1.")] = None
+    model: Annotated[str | None, described("The member of a panel that the vote came from.")] = None
+    level: Annotated[int | None, described("For the verdict `level`, the level, counting from 1.")] = None
 
     def compact(self) -> dict[str, str | int]:
         """The fields that are not empty, which are all that votes files and the cache hold."""

@@ -165,7 +165,7 @@ def _read_messages(
 
 
 def _with_outcome(message: Message, failures: FailureRule) -> Message:
-    """Write down what `--failed-when` decided, so that a converted row does not need the flag."""
+    """Record what `--failed-when` decided, so that a converted row does not need the flag."""
     if message["role"] != "tool" or message.get("is_error") is not None:
         return message
     return {**message, "is_error": failures.says_failed(message["content"] or "")}

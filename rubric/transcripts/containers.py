@@ -66,8 +66,8 @@ def _text_rows(chunks: Iterator[bytes], location: str, mapping: FieldMapping) ->
         return read_values(as_stream(chunks))
     if b"\0" in head:
         raise NotADumpError(
-            f"`{location}` is a binary file of no known kind",
-            "gzip, zstd, Parquet, `.xlsx` and `.eval` are read",
+            f"`{location}` is a binary file of an unsupported type",
+            "the supported binary types are gzip, zstd, Parquet, `.xlsx` and `.eval`",
         )
     text = io.TextIOWrapper(as_stream(chunks), "utf-8", "surrogateescape")
     return read_table(bounded_lines(text, location), mapping.columns(), location, _LIKELY_COLUMNS)
@@ -102,7 +102,9 @@ def _inner_rows(row: InputRow, mapping: FieldMapping) -> Iterator[InputRow] | No
         lists = [(key, items) for key, items in row.value.items() if _are_episodes(items)]
         found = lists[0] if len(lists) == 1 else None
     if found is None and mapping.rows:
-        return iter([InputRow(row.line, {}, f"the `--map` path `{mapping.rows}` leads to no list of rows")])
+        return iter(
+            [InputRow(row.line, {}, f"the `--map` path `{mapping.rows}` does not lead to a list of rows")]
+        )
     if found is None:
         return None
     key, items = found

@@ -99,7 +99,7 @@ def read_conversation(
                     raise NeedsNormalisingError
                 answered.add(call_id)
             elif call_id is not None and call_id in answered:
-                warnings.append("a second result for one tool call is left out")
+                warnings.append("a tool call has more than one result, and only the first is used")
             elif not normalised:
                 raise NeedsNormalisingError
             else:
@@ -212,9 +212,11 @@ def _non_object_arguments(args: Json) -> Json:
 
 def _missing_call_event(result: Message, step: int, warnings: list[str]) -> Event:
     """Return an unreadable event for a call that is missing from the dump, though its result is there."""
-    warnings.append("a tool result answers no call, so checks that the missing call could change are errors")
+    warnings.append(
+        "a tool result has no matching call, so checks that depend on the missing call are errors"
+    )
     unknown = Unknown(
-        UNREADABLE_CONTENT, f"a tool result after step {step} answers a call that is not in the dump"
+        UNREADABLE_CONTENT, f"a tool result after step {step} belongs to a call that is not in the dump"
     )
     name = as_text(result.get("name")) or unknown
     return Event(

@@ -36,7 +36,7 @@ class DumpFile(NamedTuple):
     Attributes:
         location: The file.
         folder: In a folder dump, its folder relative to the dump, as in `run-1/`.
-        trial: The Harbor trial for whose whole folder the file stands.
+        trial: The Harbor trial whose whole folder the file represents.
     """
 
     location: str
@@ -73,9 +73,10 @@ class FileFinder:
             else:
                 return files
         if failure:
-            raise RubricError(f"the folder `{dump}` holds no dump: {failure.message}", failure.help)
+            raise RubricError(f"the folder `{dump}` contains no dump: {failure.message}", failure.help)
         raise RubricError(
-            f"the folder `{dump}` holds no dump", "dumps end in " + ", ".join(sorted(_DUMP_SUFFIXES))
+            f"the folder `{dump}` contains no dump",
+            "a dump's file name must end in one of " + ", ".join(sorted(_DUMP_SUFFIXES)),
         )
 
     def single_file(self, location: str, folder: str | None) -> DumpFile:
@@ -103,7 +104,7 @@ class FileFinder:
             return False
         if f"/{_REQUEST_LOGS}/" in f"/{file.folder}":
             self._read_warnings.add(
-                f"skipped a file below `{_REQUEST_LOGS}/` in `{dump}`, which logs one request"
+                f"skipped a file below `{_REQUEST_LOGS}/` in `{dump}`, since it logs a single model request"
             )
             return False
         if suffix not in _DUMP_SUFFIXES:
@@ -141,7 +142,7 @@ def read_file(
             for episode in reader.episodes(rows, file_format):
                 yield episode
         if episode is None:
-            raise NotADumpError(f"`{location}` holds no episodes")
+            raise NotADumpError(f"`{location}` contains no episodes")
     except CompanionFileError:
         return
     except RubricError as error:

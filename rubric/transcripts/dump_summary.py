@@ -1,4 +1,4 @@
-"""What a dump holds: the one traversal that finds the tools, effects and fields of episodes."""
+"""Summarises a dump: the only traversal that finds the tools, effects and fields of episodes."""
 
 from __future__ import annotations
 

@@ -26,22 +26,30 @@ def summary_text(summary: DumpSummaryJson) -> str:
             ],
         ),
         (
-            ["tool", "calls", "episodes", "not ok"],
+            ["tool", "calls", "episodes", "failed"],
             [_count_cells(name, each["calls"], each["episodes"], each["failed"]) for name, each in tools],
         ),
         (["field", "count", "kind", "example"], [_field_cells(field) for field in fields]),
         (["tool", "field", "count", "kind", "example"], arguments),
         (
-            ["left over", "count", "may be the agent's"],
+            ["unread field", "count", "possible call or reply"],
             [
                 [each["path"], f"{each['count']:,}", "yes" if each["doubt"] else "no"]
                 for each in summary["left_over"]
             ],
         ),
     ]
-    return "\n\n".join(
-        [_overview(summary), *(table(header, rows, limit=64) for header, rows in tables if rows)]
-    )
+    printed = (table(header, rows, limit=64) for header, rows in tables if rows)
+    return "\n\n".join([_overview(summary), *printed, *_notes(summary)])
+
+
+def _notes(summary: DumpSummaryJson) -> list[str]:
+    lines = []
+    if summary["left_over"]:
+        lines.append("Unread fields are in the dump, but were not read into any stream.")
+    if any(stream["doubtful"] for stream in summary["streams"].values()):
+        lines.append("A check is an error if an unreadable event could change its outcome.")
+    return ["\n".join(lines)] if lines else []
 
 
 def _overview(summary: DumpSummaryJson) -> str:

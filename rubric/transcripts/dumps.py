@@ -92,7 +92,7 @@ def read_with_warnings(
             unreadable_count += 1
             warning = f"{episode.source}: {episode.reason}"
             read_warnings.add(
-                warning if unreadable_count <= _MAX_LISTED_ROWS else "a further row cannot be read"
+                warning if unreadable_count <= _MAX_LISTED_ROWS else "another row cannot be read"
             )
         yield episode
 
@@ -118,7 +118,7 @@ def read_dict(reader: FileReader, row: JsonObject, source: str, default_id: str)
         return reader.read_row(own.value, own.value.format, source, default_id)
     row_format = registry.detect_format(row) or native.FORMAT
     if row_format.gather:
-        # One message is no episode, though a log of one row is.
+        # A single message is not an episode, although a log with one row is.
         if row_format is not message_log.FORMAT:
             with suppress(RubricError, *SHAPE_ERRORS):
                 [whole] = row_format.gather(iter([InputRow(1, row)]), FileContext(None, ReadWarnings()))

@@ -29,4 +29,4 @@ class DuplicateIdDetector:
         if self._duplicate_count <= _MAX_LISTED:
             self._read_warnings.add(f"duplicate id `{one_line(episode_id)}` at {source}; every copy is kept")
         else:
-            self._read_warnings.add("a further episode has a duplicate id")
+            self._read_warnings.add("another episode has a duplicate id")

@@ -1,4 +1,4 @@
-"""The secrets that an episode holds, which nothing that is written about it may show."""
+"""Finds the secrets in an episode, so that they can be hidden in all output about it."""
 
 from collections.abc import Mapping
 from functools import lru_cache

@@ -13,7 +13,7 @@ from rubric.support.patterns import BadPatternError, compile_pattern
 from rubric.transcripts.fields import as_text, as_whole_number, is_null, signals_error
 
 _FAILED = frozenset(["error", "errored", "fail", "failed", "failure"])
-# As a flag, these mean that the call came to nothing. In a result, they may be the state of a record.
+# As a flag, these mean that the call failed. In a result, they may be the state of a record.
 _UNFINISHED = frozenset(
     ["incomplete", "timeout", "timedout", "cancelled", "canceled", "aborted", "denied", "rejected"]
 )
@@ -192,5 +192,5 @@ def _compile(pattern: str) -> Callable[[str], bool]:
     except BadPatternError as error:
         raise RubricError(
             f"`--failed-when` has a bad pattern: {error}",
-            "patterns are RE2's, with no look-around and no back-references",
+            "patterns use RE2 syntax, which has no look-around and no back-references",
         ) from None

@@ -48,7 +48,7 @@ class Trial(NamedTuple):
 
 
 class _Summary(NamedTuple):
-    """What tells a trial from the others of its job. `task` is blank if the trial has no result."""
+    """What identifies a trial within its job. `task` is blank if the trial has no result."""
 
     started: str
     name: str
@@ -68,7 +68,7 @@ class TrialFinder:
         self._numbered: dict[str, tuple[int, str]] = {}
 
     def in_folder(self, dump: str, locations: list[str]) -> dict[str, Trial | None]:
-        """Return each trial under the file that stands for it, and each file that is no part of a job."""
+        """Return each trial under the file that represents it, and each file that is outside any job."""
         root = dump.rstrip("/")
         folders = self._trial_folders(locations)
         files: dict[str, list[str]] = {}
@@ -78,7 +78,7 @@ class TrialFinder:
                 files.setdefault(owner, []).append(location)
                 if not _TRIAL_OUTPUT.fullmatch(location, len(owner) + 1):
                     self._read_warnings.add(
-                        f"skipped a file that Harbor did not write, in a trial in `{dump}`"
+                        f"skipped a file that Harbor did not write, in a trial's folder in `{dump}`"
                     )
             else:
                 others.append(location)
@@ -96,12 +96,14 @@ class TrialFinder:
         return found
 
     def at(self, location: str) -> Trial | None:
-        """Return the trial that a file stands for, if it does. Raises `RubricError` for a job's result."""
+        """Return the trial that a file represents, if any. Raises `RubricError` for a job's result."""
         if file_name(location) not in _TRIAL_FILES or size_of(location) is None:
             return None
         job = _read_if_it_has(location, b"n_total_trials")
         if "n_total_trials" in job and not job.get("trial_results"):
-            raise RubricError(f"`{location}` only sums up a Harbor job", "name the job's folder")
+            raise RubricError(
+                f"`{location}` is only the summary of a Harbor job", "pass the job's folder instead"
+            )
         folder = _parent(location)
         own = [f"{folder}/{name}" for name in names_in(folder) if file_name(name) in _TRIAL_FILES]
         if folder not in self._trial_folders(own) or file_name(_main_file(folder, own)) != file_name(
@@ -112,7 +114,7 @@ class TrialFinder:
         return self._trial(folder, own + logs)
 
     def _trial_folders(self, locations: list[str]) -> set[str]:
-        """A trial that died early has no result to know it by, so its name or its neighbours tell."""
+        """A trial that died early has no result, so it is recognised by its name or its neighbours."""
         known: set[str] = set()
         named: set[str] = set()
         possible: set[str] = set()
@@ -180,11 +182,11 @@ class TrialFinder:
         if count > _MAX_MISSING_TRIALS:
             raise RubricError(
                 f"`{location}` plans {total:,} trials, and {count:,} have no folder",
-                "name the trials' folders to grade only those",
+                "pass the trials' folders to grade only the trials that ran",
             )
         self._read_warnings.add(
             f"`{location}` plans {total:,} trials, and the {count:,} without a folder are errors;"
-            " name the trials' folders to grade only those"
+            " pass the trials' folders to grade only the trials that ran"
         )
         job = _parent(location)
         summaries = [summary for folder in sorted(folders) if (summary := self._summary(folder))]

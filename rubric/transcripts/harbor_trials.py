@@ -101,7 +101,7 @@ def _read_logs(
 ) -> list[EpisodeRecord | None]:
     """Return the episodes of one kind of log, with None for each that is damaged.
 
-    Harbor's conversion can lose calls, so the first kind that reads without doubt is preferred.
+    Harbor's conversion can lose calls, so the first kind of log that can be read in full is preferred.
     """
     readings = []
     plugins = PluginReaders(options.plugins, None, read_warnings)

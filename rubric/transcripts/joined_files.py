@@ -20,7 +20,7 @@ from rubric.transcripts.reader import FileReader
 
 
 def file_groups(files: Iterable[DumpFile], options: ReadOptions) -> list[list[DumpFile]]:
-    """Group the files that one process has to read together. A group stands where its first file does.
+    """Group the files that one process has to read together. A group has its first file's position.
 
     No file is opened, so a group may hold files of other formats. `read_group` reads those one by one.
     """
@@ -38,7 +38,7 @@ def file_groups(files: Iterable[DumpFile], options: ReadOptions) -> list[list[Du
 
 
 def _with_missing_trials(file: DumpFile) -> list[DumpFile]:
-    """A Harbor job's result stands for each of its trials that has no folder."""
+    """A Harbor job's result file is the source of each of its trials that has no folder."""
     return [file, *(file._replace(trial=trial) for trial in (file.trial.others if file.trial else ()))]
 
 
@@ -80,7 +80,7 @@ def _claim(file: DumpFile, options: ReadOptions) -> tuple[Format, str] | None:
 def _claimed_rows(file: DumpFile, claimant: Format, options: ReadOptions) -> list[InputRow] | None:
     """Return the rows of a file that is named as part of an episode, or None if it is in another format.
 
-    A part that is damaged, empty or of an unknown kind stays in its episode, where it causes doubt.
+    A part that is damaged, empty or of an unknown kind stays in its episode, as a possible event.
     """
     reader = FileReader(file.location, options, ReadWarnings())
     try:
@@ -131,7 +131,7 @@ class _JoinedRows:
                 episode.source = f"{self._files[index].location}:{line - self._lines_before[index]}"
                 yield episode
             if episode is None:
-                raise NotADumpError(f"`{first.location}` and the files joined to it hold no episodes")
+                raise NotADumpError(f"`{first.location}` and the files joined to it contain no episodes")
         except NotADumpError as error:
             if first.folder is None:
                 raise

@@ -30,7 +30,7 @@ class Fields:
             are among them, since it does its own accounting.
         harmless: Keys, separated by spaces, that are left out on purpose.
         nested: The layouts of keys that are taken in part, or that have a space.
-        rest: The layout of every other key. Without it, they are left over.
+        rest: The layout of every other key. Without it, they are unread.
         place: Whose content this is. By default, the same as in the enclosing map.
     """
 
@@ -71,7 +71,7 @@ class Variants:
         tag: The key that holds the tag. Dots lead into nested maps.
         layouts: The layout for each tag. A key may name several tags, separated by spaces.
         common: Keys that every variant has.
-        other: The layout for any other tag. Without it, such a map is left over whole.
+        other: The layout for any other tag. Without it, the whole map is unread.
     """
 
     __slots__ = ("layouts", "other", "tag")

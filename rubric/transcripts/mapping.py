@@ -50,7 +50,7 @@ class FieldMapping:
             if field == "ignore":
                 self._ignored.append(path)
             elif self._paths.setdefault(field, path) != path:
-                raise RubricError(f"`--map` gives `{field}` two paths")
+                raise RubricError(f"`--map` sets `{field}` to two different paths")
         self.rows = self._paths.pop("rows", None)
         self._item_paths = {
             field: self._paths.pop(field)
@@ -97,7 +97,7 @@ class FieldMapping:
         return self._paths.keys()
 
     def without_mapped(self, left_over: list[LeftOver]) -> list[LeftOver]:
-        """Return what is still left over once the mapped and ignored paths are taken out."""
+        """Return what is still unread once the mapped and ignored paths are taken out."""
         for path in (*self._paths.values(), *self._ignored):
             left_over = [
                 rest for item in left_over if not is_empty((rest := _without_path(item, path)).value)
@@ -136,7 +136,7 @@ class FieldMapping:
             value = lookup(source, path)
             name, _, key = ("meta.reward" if field == "reward" else field).partition(".")
             if value is MISSING and name in _CONTENT_FIELDS:
-                read_warnings.add(f"a row has nothing at `{path}`, and so no `{field}`")
+                read_warnings.add(f"a row has no value at `{path}`, so it has no `{field}`")
             if isinstance(source, CsvRow) and isinstance(value, str):
                 value = (
                     _cell_value(source, value, field, read_warnings)

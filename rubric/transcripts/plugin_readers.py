@@ -94,7 +94,9 @@ class _Reader:
 
     def _row(self, source: InputRow, episode: object) -> list[InputRow]:
         if not isinstance(episode, dict):
-            return self._failure(source, f"returned `{type(episode).__name__}` where an episode is a dict")
+            return self._failure(
+                source, f"returned `{type(episode).__name__}`, but an episode must be a dict"
+            )
         try:
             fields = jsontext.plain(episode)
         except RubricError as error:

@@ -60,7 +60,7 @@ class ReadWarnings:
         self._distinct_after[location] = len(self._counts)
 
     def list_first(self, other: "ReadWarnings", location: str) -> None:
-        """Give the warnings that `other` had by the end of a file their place. `merge` has to follow."""
+        """Reserve the order of the warnings that `other` had by the end of a file. Call `merge` next."""
         for message in list(other._counts)[: other._distinct_after.get(location)]:
             self.add(message, 0)
 

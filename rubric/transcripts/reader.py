@@ -194,8 +194,8 @@ class FileReader:
             context.account(_NOTHING_DECLARED, further)
         if self._is_guess(row_format) and (name := foreign_files.named_format(data)):
             context.read_warnings.add(
-                f"a row is in the unknown format `{name}`, so finding no call in it does not show that it has"
-                f" none; `--format {row_format.name}` says that its messages hold all calls"
+                f"a row is in the unknown format `{name}`, so it may have calls that were not read; pass"
+                f" `--format {row_format.name}` if all its calls are in its messages"
             )
             row = {**row, "unrecorded": ["calls"]}
         if row_format is table.FORMAT:
@@ -219,11 +219,11 @@ def _unrecognised_error(sample: list[InputRow], location: str) -> RubricError:
     if intact is None and (damaged := next((row for row in sample if row.problem), None)):
         return RubricError(f"{location}:{damaged.line}: {damaged.problem}")
     if intact and native.is_result(intact):
-        return NotADumpError(f"`{location}` holds results, not episodes", "name the dump that was scored")
+        return NotADumpError(f"`{location}` contains results, not episodes", "pass the dump that was scored")
     keys = ", ".join(f"`{one_line(key, 30)}`" for key in list(intact or ())[:12])
     return NotADumpError(
         f"`{location}` is in no known format" + (f"; its rows have {keys}" if keys else ""),
-        "say which fields hold what, as in `--map reply=answer --map task_id=qid`",
+        "use `--map` to say where each field is, as in `--map reply=answer --map task_id=qid`",
     )
 
 
@@ -234,4 +234,4 @@ def _reason(error: Exception, row_format: Format) -> str:
         return limits.TOO_DEEP
     if isinstance(error, KeyError):
         return f"not valid {row_format.name}: `{one_line(str(error.args[0]), 40)}` is missing"
-    return f"not valid {row_format.name}: a field holds the wrong kind of value"
+    return f"not valid {row_format.name}: a field has the wrong type of value"

@@ -47,7 +47,7 @@ def _events(placed: PlacedMessage, pieces: list[str | None]) -> Iterator[Event]:
     kinds = {part["type"] for part in placed.message.get("unread", ())}
     if None in pieces or kinds - {POSSIBLE_CALL, POSSIBLE_REPLY, UNRECORDED_CALLS}:
         reason = f"the reasoning after step {placed.step} is encrypted, redacted or unreadable"
-        doubt = Unknown(UNREADABLE_CONTENT, f"{reason}; `reasoning where .readable` leaves it out")
+        doubt = Unknown(UNREADABLE_CONTENT, f"{reason}; use `reasoning where .readable` to skip it")
         yield Event("reasoning", {"text": doubt, "readable": False, **where}, doubt, placed.turn)
 
 

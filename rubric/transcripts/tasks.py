@@ -46,16 +46,16 @@ def read_tasks(path: Path, read_warnings: ReadWarnings | None = None) -> Tasks:
             tasks[task_id] = known
         if _differ(known, facts):
             raise RubricError(
-                f"{path}:{line}: task `{one_line(task_id)}`{_in_sheet(sheet)} has other facts"
+                f"{path}:{line}: task `{one_line(task_id)}`{_in_sheet(sheet)} has different facts"
                 f" on line {first_line}{_in_sheet(first_sheet)}",
                 "keep one row for each task",
             )
     if not tasks:
-        raise RubricError(f"`{path}` holds no tasks")
+        raise RubricError(f"`{path}` contains no tasks")
     for name in _widened_columns([row for _, row in records if isinstance(row, CsvRow)]):
         warnings[name] = (
-            f"{path}: the numbers under `{one_line(name)}` all end in `.0`, and are searched for with it;"
-            " if a data frame added that, remove it"
+            f"{path}: the numbers under `{one_line(name)}` all end in `.0`, so text searches include the"
+            " `.0`; remove it if a data frame added it"
         )
     for number_warning in warnings.values():
         (read_warnings or ReadWarnings()).add_unless_withdrawn(number_warning)

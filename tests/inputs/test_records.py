@@ -15,7 +15,7 @@ def test_text(encoding, tmp_path):
     ("data", "message"),
     [
         (b"a\n\xe9", "not valid UTF-8: byte 0xe9 on line 2"),
-        (b"ab\0", "zero bytes"),
+        (b"ab\0", "null bytes"),
         (b"x" * 11, "limit of 10 bytes"),
     ],
 )

@@ -93,7 +93,7 @@ def test_titles_notes_and_several_sheets(tmp_path):
 
 def test_sheets_that_disagree_are_named(tmp_path):
     path = _workbook(tmp_path, A=[["id", "n"], ["t", 1]], B=[["id", "n"], ["t", 2]])
-    with pytest.raises(RubricError, match="in the sheet `B` has other facts on line 2 in the sheet `A`"):
+    with pytest.raises(RubricError, match="in the sheet `B` has different facts on line 2 in the sheet `A`"):
         read_tasks(path)
 
 

@@ -94,7 +94,7 @@ def test_a_truncated_compressed_file_keeps_its_whole_rows(pack, tmp_path):
         (b"[]", "is empty"),
         (b'{"simulations": [{"id"', "cut short"),
         (b'{"question": "q", "answer": "a"}', "its rows have `question`, `answer`"),
-        (b'{"format": 1, "status": "error", "error": "x", "checks": []}', "holds results"),
+        (b'{"format": 1, "status": "error", "error": "x", "checks": []}', "contains results"),
         (b"PK\x03\x04 and no more", "damaged"),
     ],
 )
@@ -108,7 +108,7 @@ def test_what_is_no_dump_is_refused_before_anything_is_read(data, message, tmp_p
 def test_bad_names_are_refused(tmp_path):
     with pytest.raises(RubricError, match="no such file"):
         read(tmp_path / "absent.jsonl")
-    with pytest.raises(RubricError, match="holds no dump"):
+    with pytest.raises(RubricError, match="contains no dump"):
         read(tmp_path)
     with pytest.raises(RubricError, match="did you mean `tau-bench`"):
         read(tmp_path, format="taubench")

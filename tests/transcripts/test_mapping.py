@@ -80,7 +80,7 @@ def test_a_row_that_lacks_a_path_is_reported(tmp_path):
     (_, silent), warnings = read(
         write_jsonl(tmp_path / "d.jsonl", [{"answer": "a"}, {"answr": "b"}]), "reply=answer"
     )
-    assert silent.empty and warnings == "a row has nothing at `answer`, and so no `reply`"
+    assert silent.empty and warnings == "a row has no value at `answer`, so it has no `reply`"
 
 
 def test_a_mapping_adds_to_a_known_format(tmp_path):
@@ -96,7 +96,7 @@ def test_a_mapping_adds_to_a_known_format(tmp_path):
         (["reply"], "is not FIELD=PATH"),
         (["replies=answer"], "did you mean `reply`"),
         (["reply=answr"], "did you mean `answer`"),
-        (["reply=answer", "reply=qid"], "two paths"),
+        (["reply=answer", "reply=qid"], "two different paths"),
         (["reply=answer", "rows=nowhere"], "`nowhere`"),
     ],
 )

@@ -104,7 +104,7 @@ def test_format_forces_a_reader_or_a_built_in_format(folder):
         ("row['nothing']", "raised KeyError at mine.py:4: 'nothing'"),
         ("raise SystemExit(0)", "raised SystemExit"),
         ("yield 1 / 0", "raised ZeroDivisionError"),
-        ("return 'Done.'", "returned `str` where an episode is a dict"),
+        ("return 'Done.'", "returned `str`, but an episode must be a dict"),
         ("return [False]", "returned `bool`"),
         ("return {'text': 'Done.'}", "returned an episode with no `messages`"),
         ("return {'messages': [object()]}", "returned a bad value"),

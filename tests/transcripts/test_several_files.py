@@ -64,7 +64,7 @@ def test_a_sub_agents_log_joins_its_session_once(place, tmp_path):
 
 def test_a_missing_sub_agent_makes_only_the_calls_unknown(tmp_path):
     [episode], warnings = read(_session(tmp_path))
-    assert column(episode, "calls", "name") == ["Task", UNKNOWN] and "not found" in warnings
+    assert column(episode, "calls", "name") == ["Task", UNKNOWN] and "a missing file" in warnings
     assert column(episode, "replies", "step") == [1, 3]
     [episode], _ = read(_session(tmp_path, totalToolUseCount=0))
     assert column(episode, "calls", "name") == ["Task"]

@@ -75,14 +75,14 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" fo
     ("text", "message"),
     [
         ("a: {n: 1}\nb: {n: 2}\na: {n: 3}", "tasks.yaml:3: the key `a` is given twice"),
-        ("- {id: a, n: 1}\n- {id: a, n: 2}", "tasks.yaml:2: task `a` has other facts on line 1"),
+        ("- {id: a, n: 1}\n- {id: a, n: 2}", "tasks.yaml:2: task `a` has different facts on line 1"),
         ("a:\n  n: [1\nb: 2", "tasks.yaml:3: not valid YAML"),
-        ("a: {n: !include other.yaml}", "the tag `!include` is not read"),
+        ("a: {n: !include other.yaml}", "the tag `!include` is not supported"),
         ("a: {n: {{name}}}", "a key is a list or a map"),
         ("a: &a {n: *a}", "levels deep"),
         pytest.param("[" * 100_000, "levels deep|nesting depth", id="deep"),
-        pytest.param(BOMB, "aliases stand for more than", id="aliases"),
-        ("# none yet\n", "holds no tasks"),
+        pytest.param(BOMB, "aliases expand to more than", id="aliases"),
+        ("# none yet\n", "contains no tasks"),
         ("- just text", "not a JSON object"),
     ],
 )

@@ -62,10 +62,10 @@ def test_json_keeps_its_types(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("task_id,n\na,1\na,2\n", r"tasks.csv:3: task `a` has other facts on line 2"),
-        ("task_id,n\na,1\na,true\n", "has other facts"),
+        ("task_id,n\na,1\na,2\n", r"tasks.csv:3: task `a` has different facts on line 2"),
+        ("task_id,n\na,1\na,true\n", "has different facts"),
         ("task_id,n\n,1\n", "`task_id` is blank"),
-        ("task_id,n\n", "holds no tasks"),
+        ("task_id,n\n", "contains no tasks"),
     ],
 )
 def test_errors(text, message, tmp_path):

@@ -1,5 +1,5 @@
-"""Turns what a reader left over into doubtful events.
+"""Turns content that a reader did not read into possible events.
 
-- `doubt.add_doubt`: adds the left-over values that may be the agent's to an episode.
+- `doubt.add_doubt`: adds to an episode the unread values that may be a call or a reply.
 - `unread_events`: adds events for the parts of a message that were not read.
 """

@@ -1,4 +1,4 @@
-"""Decides, by their place in the episode, which left-over values are doubt, and adds them to it."""
+"""Decides which unread values may be a call or a reply, and adds them to the episode as possible events."""
 
 from collections.abc import Collection, Iterator
 from itertools import islice
@@ -19,7 +19,7 @@ from rubric.transcripts.messages.candidates import (
 )
 from rubric.transcripts.read_warnings import ReadWarnings
 
-# Beyond this many in one value, its candidates are replaced by events of which nothing is known.
+# Beyond this many in one value, its candidates are replaced by events whose fields are all unknown.
 _MAX_CANDIDATES = 50
 
 
@@ -30,14 +30,14 @@ def add_doubt(
     mapped: Collection[str],
     can_be_mapped: bool,
 ) -> None:
-    """Report what was left over, and add what may be the agent's to the streams and to the record.
+    """Report the unread values, and add any possible calls and replies to the streams and the record.
 
     Args:
         episode: Built from the rest of the row.
         left_over: What the reader did not account for.
         read_warnings: Collects the paths and the warnings.
-        mapped: The fields for which `--map` says where they are, so that no other place is in question.
-        can_be_mapped: `--map` could read what is left over. It cannot add to a producer's own format.
+        mapped: The fields for which `--map` says where they are, so that they are not looked for elsewhere.
+        can_be_mapped: `--map` could read the unread values. It cannot add to a producer's own format.
     """
     conversation, parts = episode.conversation, []
     doubts = Doubts(episode, mapped)
@@ -65,8 +65,8 @@ def add_doubt(
 class Doubts:
     """Finds the candidates that are likely enough, given what an episode's conversation lacks.
 
-    A conversation that has calls, and ends in a reply, looks whole, and only a clear structure casts doubt
-    on it. Where it has none, they may be anywhere.
+    A conversation that has calls and ends in a reply looks complete, so only a value with the clear structure
+    of a call or a reply counts. If the conversation has none, weaker candidates count too.
     """
 
     def __init__(self, episode: Episode, mapped: Collection[str] = ()) -> None:
@@ -106,7 +106,7 @@ class Doubts:
 
     def _reply_threshold(self, conversation: Conversation, item: LeftOver) -> Likelihood:
         last_call = next((call for call in reversed(conversation["calls"]) if call.doubt is None), None)
-        # No reply is due before the last call has its result.
+        # No reply is expected before the last call has its result.
         if last_call is None or "result" not in last_call.fields or _ends_in_a_reply(conversation):
             return Likelihood.STRONG
         is_nested = not isinstance(item.value, str)
@@ -142,8 +142,8 @@ def _parts(item: LeftOver, found: list[Candidate], nothing_was_read: bool) -> li
 def _warning(item: LeftOver, candidate: Candidate, can_be_mapped: bool) -> str:
     what, field = ("a reply", "reply") if isinstance(candidate, ReplyCandidate) else ("calls", "calls")
     path = one_line(candidate.path, 80)
-    advice = f" `--map {field}={path}` reads it, and" if can_be_mapped else ""
+    advice = f"`--map {field}={path}` to read it, or " if can_be_mapped else ""
     return (
-        f"`{path}` was not read and may hold {what}, so checks that it could change are errors;"
-        f"{advice} `--map ignore={one_line(item.path, 80)}` leaves it out"
+        f"`{path}` was not read and may contain {what}, so checks that depend on it are errors;"
+        f" use {advice}`--map ignore={one_line(item.path, 80)}` to ignore it"
     )

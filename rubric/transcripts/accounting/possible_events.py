@@ -1,4 +1,4 @@
-"""Events that may or may not be the agent's. A check is an error only if they could change its outcome."""
+"""Possible events: unread content that may be a call or a reply. A check that depends on one is an error."""
 
 from functools import cached_property
 
@@ -16,14 +16,16 @@ def possible_event(part: UnreadPart) -> Event:
     content = as_map(part.get("content"))
     path, is_reply = as_text(content.get("path")), part["type"] == POSSIBLE_REPLY
     what = "a reply" if is_reply else "calls"
-    doubt = Unknown(UNREADABLE_CONTENT, f"`{path}` was not read, and may hold {what} (see `rubric inspect`)")
+    doubt = Unknown(
+        UNREADABLE_CONTENT, f"`{path}` was not read, and may contain {what} (see `rubric inspect`)"
+    )
     if is_reply:
         return Event(
             "replies", {"text": as_text(content.get("text")) or doubt, "step": doubt, "time": doubt}, doubt
         )
     fields: JsonObject = dict.fromkeys(("name", "args", "result", "ok", "step", "time", "command"), doubt)
     fields["name"] = as_text(content.get("name")) or doubt
-    # Redaction may have removed what a ban looks for.
+    # Redaction may have removed what a negative check looks for.
     if (
         "name" in content
         and isinstance(args := content.get("args"), dict)
@@ -38,7 +40,7 @@ def possible_event(part: UnreadPart) -> Event:
 
 
 class KnownContent:
-    """What a conversation holds, to tell a candidate that only repeats it from one that adds to it."""
+    """An index of a conversation's content, used to discard candidates that only repeat it."""
 
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation

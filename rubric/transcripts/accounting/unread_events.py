@@ -49,13 +49,13 @@ def drop_repeats(
         ):
             repeats.add(event)
         elif event.doubt is not None:
-            read_warnings.add(f"{event.doubt.reason}, so checks that it could change are errors")
+            read_warnings.add(f"{event.doubt.reason}, so checks that depend on it are errors")
     for events in streams.values():
         events[:] = [event for event in events if event not in repeats]
 
 
 def add_unknown_events(unread: list[UnreadPart], step: int, streams: Conversation) -> int:
-    """Add events for the parts of which nothing is known, and return the new step number."""
+    """Add events for the parts that are completely unknown, and return the new step number."""
     kinds = [part["type"] for part in unread if part["type"] not in (POSSIBLE_CALL, POSSIBLE_REPLY)]
     kind = next((kind for kind in kinds if kind not in (UNRECORDED_TEXT, UNRECORDED_CALLS)), None)
     unknown = Unknown(UNREADABLE_CONTENT, f"calls after step {step} could not be read")

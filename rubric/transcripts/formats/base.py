@@ -28,7 +28,7 @@ SHAPE_ERRORS = (
 
 
 class NotADumpError(RubricError):
-    """The file is valid but holds no episodes, as is normal for some files in a folder."""
+    """The file is valid but contains no episodes, as is normal for some files in a folder."""
 
 
 class FileContext:
@@ -83,7 +83,7 @@ class Format:
             episode.
         aliases: Other values of `--format`, in lower case and with dashes.
         layout: Which paths of the value given to `convert` are read or harmless. It is `READ` if `convert`
-            calls `FileContext.account` itself. Without one, what is left over is the further keys of the
+            calls `FileContext.account` itself. Without one, the unread fields are the extra keys of the
             native row, which suits formats that pass on the keys that they do not know.
         joins_files: For `gather` formats whose episodes span files. Given a file's location, returns a key
             that the files to be read as one share, or None.

@@ -1,4 +1,4 @@
-"""Keeps the generic formats from claiming a file that some other producer wrote in a format of its own."""
+"""Stops the generic formats from reading a file that another producer wrote in its own format."""
 
 import re
 from collections.abc import Callable
@@ -31,7 +31,7 @@ def check_rows_are_episodes(
     why = _how_rows_are_linked(rows) or _how_rows_are_mixed(rows, is_recognised)
     if why:
         raise RubricError(
-            f"the rows of `{location}` are parts of a trace in no known format: {why}",
+            f"the rows of `{location}` look like parts of a trace in an unknown format: {why}",
             f"write a reader for it in a `--plugin` file, or pass `--format {format_name}` if each row is a"
             " whole episode",
         )
@@ -95,4 +95,4 @@ def _how_rows_are_mixed(rows: list[JsonObject], is_recognised: Callable[[JsonObj
     recognised = {row[tag] for row in rows if is_recognised(row)}
     others = [row[tag] for row in rows if row[tag] not in recognised]
     # One such row may be a header or a summary.
-    return f"rows whose `{tag}` is `{one_line(others[-1], 40)}` hold no episode" if len(others) > 1 else None
+    return f"rows whose `{tag}` is `{one_line(others[-1], 40)}` are not episodes" if len(others) > 1 else None

@@ -42,7 +42,7 @@ class TrialLogs(NamedTuple):
 
     Attributes:
         number: Counts the job's trials of one task, agent and model, from 0.
-        episodes: What the agent's logs hold, in order. None stands for a step whose log is missing.
+        episodes: What the agent's logs hold, in order. None marks a step whose log is missing.
     """
 
     number: int

@@ -1,4 +1,4 @@
-"""Finds what may be the agent's calls and replies in a value that was left over.
+"""Finds what may be the agent's calls and replies in an unread value.
 
 Structure decides: a name with arguments is a call, and text beside an agent's role is a reply. A key's name
 can add to that, and can mark a reference answer or a setting. An unknown name never clears a value.

@@ -5,8 +5,8 @@ from rubric.support.jsontext import dumps
 from rubric.transcripts.fields import as_id, is_null
 
 UNREAD_CALLS_WARNING = (
-    "some calls were not recorded, or are in a file that was not found or in markup that is not read,"
-    " so checks that they could change are errors"
+    "some calls could not be read (not recorded, in a missing file, or written as plain text), so checks"
+    " that depend on them are errors"
 )
 
 

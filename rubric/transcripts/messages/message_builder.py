@@ -90,7 +90,7 @@ class MessageBuilder:
         kind = one_line(as_text(kind), 40) or "unknown"
         if kind == UNRECORDED_TEXT:
             self.read_warnings.add(
-                "the agent's text was not recorded, so checks that it could change are errors"
+                "the agent's text was not recorded, so checks that depend on it are errors"
             )
         elif kind == UNRECORDED_CALLS:
             self.read_warnings.add(UNREAD_CALLS_WARNING)
@@ -98,7 +98,7 @@ class MessageBuilder:
             pass  # The warning waits until it is known not to repeat another message.
         elif self.role == "assistant":
             self.read_warnings.add(
-                f"agent content of type `{kind}` is not understood, so checks that it could change are errors"
+                f"agent content of type `{kind}` is not understood, so checks that depend on it are errors"
             )
         else:
             self.read_warnings.add(

@@ -52,7 +52,7 @@ _HARMLESS_KEYS = word_set(
 def normalise(messages: list[Json], read_warnings: ReadWarnings) -> list[Message]:
     """Convert a conversation. Raises `BadRowError` if nothing in it is a message."""
     if messages and not any(map(is_message, messages)):
-        raise BadRowError("`messages` holds nothing that has a known `role`")
+        raise BadRowError("no item of `messages` has a known `role`")
     native: list[Message] = []
     after_agent = after_item = False
     open_tag = None
@@ -79,7 +79,8 @@ def _report_unclosed(
 ) -> None:
     """A lone completion that never closes the prompt's tag is empty, and so fails every check.
 
-    In a longer chat, the tag may be only the user's last word, and dropping the reply could pass a ban.
+    In a longer chat, the tag may be only the user's last word, and dropping the reply could pass a
+    negative check.
     """
     if any(each["role"] == "assistant" and (each["content"] or "tool_calls" in each) for each in messages):
         for message, text in unclosed:
@@ -144,7 +145,7 @@ def _with_further_fields(
     unknown = {key: value for key, value in further.items() if fold_key(key) not in _HARMLESS_KEYS}
     if builder.read_warnings.harmless is not None:
         builder.read_warnings.add_harmless([fields.get(key) for key in (*_LABEL_KEYS, *_HARMLESS_KEYS)])
-    # A message that was normalised before keeps its unknown fields, and already has their doubt.
+    # A message that was normalised before keeps its unknown fields, and already has their possible events.
     if not fields.get("unread"):
         add_unknown_fields(unknown, builder, bool(builder.calls_seen) or has_content(fields))
     native = builder.messages()

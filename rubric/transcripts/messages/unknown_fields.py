@@ -20,7 +20,7 @@ _MAX_CANDIDATES = 50
 def add_unknown_fields(
     unknown: JsonObject, builder: MessageBuilder, has_content: bool = True, path: str = "message"
 ) -> None:
-    """Report the fields as left over. In the agent's message, add those that may be a call or a reply.
+    """Report the fields as unread. In the agent's message, add those that may be a call or a reply.
 
     Args:
         unknown: The fields, under their original keys.

@@ -17,7 +17,7 @@ PARTS_OF_A_TRACE = [
         [{"span_id": 1, "tool": "rm"}, {"span_id": 2, "parents": [1], "messages": TALK}],
     ),
     ("is shared", [{"id": name, "traceId": "t", "messages": TALK} for name in "ab"]),
-    ("hold no episode", [{"event": "llm", "messages": TALK}, *[{"event": "exec", "line": "rm a"}] * 2]),
+    ("are not episodes", [{"event": "llm", "messages": TALK}, *[{"event": "exec", "line": "rm a"}] * 2]),
 ]
 
 

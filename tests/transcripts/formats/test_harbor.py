@@ -142,7 +142,7 @@ def test_a_trial_is_the_same_however_it_is_named(job, monkeypatch):
 
 
 def test_a_jobs_own_result_is_refused(job):
-    with pytest.raises(RubricError, match="only sums up a Harbor job"):
+    with pytest.raises(RubricError, match="only the summary of a Harbor job"):
         read(job / "result.json")
 
 

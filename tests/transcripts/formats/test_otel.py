@@ -61,7 +61,7 @@ def test_text_that_a_trace_left_out_is_unknown(tmp_path):
 
 def test_a_trace_without_an_agent_is_reported(tmp_path):
     _, warnings = _trace(tmp_path, *SPANS, span(9, 0, {"http.route": "/health"}, trace_id="t2"))
-    assert "is not an episode" in warnings
+    assert "skipped a trace" in warnings
 
 
 GO = said("user", "go")

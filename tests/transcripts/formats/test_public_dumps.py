@@ -99,7 +99,7 @@ def test_counts_and_conversion(path, tmp_path):
 
 
 def test_a_log_without_samples_says_so():
-    with pytest.raises(RubricError, match="holds no episodes"):
+    with pytest.raises(RubricError, match="contains no episodes"):
         read(next(DATA.glob("inspect/*no-samples.json")))
 
 

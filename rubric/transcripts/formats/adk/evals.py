@@ -55,7 +55,7 @@ _REWARD_BY_STATUS = {1: 1.0, "PASSED": 1.0, 2: 0.0, "FAILED": 0.0}
 def convert_case(case: JsonObject, context: FileContext) -> NativeRow:
     context.account(_CASE, case)
     if not case.get("conversation"):
-        raise BadRowError("the eval case has no `conversation`; the results of `adk eval` hold its run")
+        raise BadRowError("the eval case has no `conversation`; grade the results of `adk eval` instead")
     row = _from_invocations(case["conversation"], context)
     return row | cast(NativeRow, non_null(state=field(case, "final_session_state") or None))
 
@@ -67,7 +67,9 @@ def convert_legacy_case(case: JsonObject, context: FileContext) -> NativeRow:
 
 def _as_invocation(turn: JsonObject) -> JsonObject:
     if "actual_tool_use" in turn or "response" in turn:
-        raise BadRowError("the turn has a run beside what was expected; `--map` can say which to grade")
+        raise BadRowError(
+            "the turn has both an expected and an actual run; use `--map` to choose which to grade"
+        )
     uses = turn.get("expected_tool_use") or ()
     responses = turn.get("expected_intermediate_agent_responses") or ()
     return {

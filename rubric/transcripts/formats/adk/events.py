@@ -48,7 +48,7 @@ def is_event(value: Json) -> bool:
 
 
 def session_fields(events: list[Json], context: FileContext) -> NativeRow:
-    """Return what a session's events tell: the messages, the model, the usage and how it ended."""
+    """Return what a session's events record: the messages, the model, the usage and how it ended."""
     whole = [event for event in events if isinstance(event, dict) and not event.get("partial")]
     tokens = total_token_counts(field(event, "usage_metadata") for event in whole)
     duration = seconds_spanned(event.get("timestamp") for event in whole)

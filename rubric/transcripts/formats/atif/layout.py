@@ -46,7 +46,7 @@ def account_for(trajectory: JsonObject, context: FileContext) -> None:
 
 
 def _account_for_extra(owner: JsonObject, path: str, context: FileContext) -> None:
-    """The specification reserves `extra` for metadata, so only a clear call or reply in it is doubt."""
+    """The specification reserves `extra` for metadata, so only a clear call or reply in it counts."""
     for key, value in as_map(owner.get("extra")).items():
         found = () if key in _EXTRA.uses else find_candidates(child_path(path, key), value)
         is_suspect = any(each.likelihood is Likelihood.STRONG for each in found)

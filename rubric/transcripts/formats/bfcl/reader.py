@@ -64,8 +64,8 @@ def _gather(rows: Iterator[InputRow], context: FileContext) -> Iterator[InputRow
     for at, row in enumerate(rows):
         if at == 0 and _is_score(as_map(row.value)):
             raise NotADumpError(
-                f"`{context.location}` holds BFCL's scores, which list only the failures",
-                "name the `*_result.json` file that was scored",
+                f"`{context.location}` contains BFCL's scores, which list only the failures",
+                "pass the `*_result.json` file that was scored",
             )
         yield row
 

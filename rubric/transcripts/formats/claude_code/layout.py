@@ -52,7 +52,7 @@ _ENTRY = Variants(
 
 
 def account_for(entries: list[JsonObject], context: FileContext) -> None:
-    """An entry of an unknown type is left over whole, so that its structure decides whether it is doubt."""
+    """An entry of an unknown type is unread. Its structure decides whether it is a possible event."""
     for entry in entries:
         if (kind := as_text(entry.get("type"))) in _ENTRY.layouts:
             context.account(_ENTRY, entry, kind)

@@ -60,7 +60,7 @@ class SubAgents:
         self.logs: dict[str, list[JsonObject]] = {}
         self._session, self._context = session, context
         self._paths = _logs_by_agent(companion_paths(context, f"{session}/subagents"))
-        # What the sub-agents' entries in the session itself name. None stands for an entry that does not.
+        # What the sub-agents' entries in the session itself name. None marks an entry that names nothing.
         self._inline: set[str | None] = set()
         self._parent_calls: set[str | None] = set()
 

@@ -14,7 +14,7 @@ from rubric.transcripts.messages.message_builder import MessageBuilder
 
 THREAD_STARTS = ("thread.started", "session.created")
 
-# The kind of call that each event or item tells of. Keys are folded, and lack the ending `begin` or `end`.
+# The kind of call that each event or item describes. Keys are folded, and lack the ending `begin` or `end`.
 _CALL_KINDS = {
     **dict.fromkeys(("execcommand", "commandexecution"), "command_execution"),
     **dict.fromkeys(("patchapply", "filechange"), "file_change"),

@@ -24,7 +24,7 @@ _INJECTED = re.compile(
 _HEADER = re.compile(r"(?:[A-Z][^\n]{0,80}\n){1,6}?Output:(?:\n|\Z)")
 _EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,12})$", re.MULTILINE)
 _RUNNING = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
-# A rollout does not keep a result's error flag. These are the program's words for a call that did not run.
+# A rollout does not keep a result's error flag. These are Codex's messages for a call that did not run.
 _NOT_RUN = re.compile(
     r"(?:Wall time: \S+ seconds\n)?aborted(?: by user|\Z)|unsupported (?:custom tool )?call|failed in sandbox"
     r"|failed to parse function arguments|execution error|(?:exec command|patch) rejected"
@@ -129,7 +129,7 @@ def _header(text: str) -> str:
 
 
 def _answer(call: CodexCall, text: str, thread: Thread) -> tuple[str, ErrorFlag | None]:
-    """Return a result, and whether its exit code or the program's words say that the call failed."""
+    """Return a result, and whether its exit code or Codex's own message says that the call failed."""
     envelope = as_map(decode_if_json(text)) if '"exit_code"' in text else {}
     if envelope.keys() == {"output", "metadata"} and "exit_code" in as_map(envelope["metadata"]):
         thread.account(EXIT_ENVELOPE, envelope, "payload.output")

@@ -29,7 +29,7 @@ _RECORDED_TOOLS = ("apply_patch", "mcp__", "web__", "image_gen")
 
 
 def script_messages(call: CodexCall, thread: Thread) -> Iterator[Message]:
-    """Yield a call for each use of a tool that only the script's text shows. If in doubt, a possible one."""
+    """Yield a call, or a possible call, for each use of a tool that only the script's text shows."""
     has_command_events = thread.settings.get("history_mode") == "paginated" or bool(thread.commands_run)
     has_finished = call.failed is False and "Script completed" in (call.result or "")
     for use in _TOOL_USE.finditer(call.script or ""):

@@ -20,7 +20,7 @@ def archive_rows(stream: BinaryIO, location: str) -> Iterator[InputRow]:
     name = next((name for name in _HEADERS if name in archive.members), None)
     if name is None:
         raise NotADumpError(
-            f"`{location}` is a zip archive but no Inspect log", "unpack it, or save a spreadsheet as CSV"
+            f"`{location}` is a zip archive but not an Inspect log", "unpack it, or save a spreadsheet as CSV"
         )
     try:
         header = as_map(archive.read(name))
@@ -32,7 +32,7 @@ def archive_rows(stream: BinaryIO, location: str) -> Iterator[InputRow]:
         for name in archive.members
     ):
         raise RubricError(
-            f"`{location}` lays its samples out in an unknown way",
+            f"`{location}` stores its samples in an unsupported layout",
             "use the log as Inspect first wrote it",
         )
     yield InputRow(1, {**run, "status": header.get("status", "started")})

@@ -13,8 +13,8 @@ def unlisted_texts(events: list[JsonObject], messages: list[JsonObject]) -> dict
     """Return a message for each such text, by the `id()` of its model event.
 
     A turn with calls is a step of the agent's loop, so its text is a reply that was trimmed from the history.
-    Text alone may also be a solver's draft or plan, and is a possible reply. A sub-agent's text is no reply,
-    and nor is text that was passed on to the agent, such as a critic's or a simulated user's.
+    Text alone may also be a solver's draft or plan, and is a possible reply. A sub-agent's text is not a
+    reply, nor is text that was passed on to the agent, such as a critic's or a simulated user's.
     """
     by_agent = _searchable(each for each in messages if each["role"] == "assistant")
     to_agent = _searchable(

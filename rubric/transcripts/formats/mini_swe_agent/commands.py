@@ -99,5 +99,5 @@ def _finder(pattern: str) -> Callable[[bytes], Iterator[_Re2Match]]:
     try:
         find: Callable[[bytes], Iterator[_Re2Match]] = re2.compile(pattern.encode(), options).finditer
     except re2.error:
-        raise BadRowError("the run's `action_regex` is not one that RE2 can run") from None
+        raise BadRowError("the run's `action_regex` is not a valid RE2 pattern") from None
     return find

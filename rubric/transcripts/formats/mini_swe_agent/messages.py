@@ -177,7 +177,9 @@ class MessageConverter:
         if isinstance(text := extra.get("model_response"), str):
             sources = [{"role": "assistant", "content": text}]
         if not sources:
-            self._read_warnings.add("a response that was a format error was not saved, and is not graded")
+            self._read_warnings.add(
+                "the log did not save a response that had a format error, so that response is not graded"
+            )
         for source in sources:
             for message in self._read(source):
                 if calls := message.pop("tool_calls", None):

@@ -85,7 +85,7 @@ def _identify(row: JsonObject, context: FileContext) -> NativeRow:
         "id": row.get("id"),
         "task_id": first_of(row, "task_id", "instance_id")
         or (context.name.partition(".traj")[0] if is_own_file else None),
-        # The name of such a file is the task's, so it cannot stand for the model.
+        # The name of such a file is the task's, so it cannot be used as the model's.
         "model": model or ("mini-swe-agent" if is_own_file else None),
         "trial": row.get("trial"),
     }

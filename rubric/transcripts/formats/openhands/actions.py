@@ -227,7 +227,7 @@ def _said_to_the_user(kind: str, args: JsonObject) -> str:
 
 
 def _failed(kind: str, extras: JsonObject) -> bool | None:
-    """Return the flag, if there is one. `success` is none, since it is true of every IPython cell."""
+    """Return the failure flag, if any. `success` is ignored, since it is true of every IPython cell."""
     if kind in ("error", "user_rejected"):
         return True
     code = first_of(as_map(extras.get("metadata")), "exit_code")

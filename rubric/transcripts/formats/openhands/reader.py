@@ -40,7 +40,7 @@ _FURTHER_FIELDS = Fields(
     harmless="instruction metadata metrics attempt runtime_runs issue_type base_commit comment_success"
     " result_explanation success_explanation",
 )
-# A row of a run that died has no events to know it by.
+# A row of a run that died has no events to recognise it by.
 _ROW_KEYS = ({"history", "instruction", "metrics", "error"}, {"history", "instance_id", "test_result"})
 _RETRIES_EXCEEDED_KEYS = {"instance_id", "error", "timestamp"}
 
@@ -70,7 +70,7 @@ def _flatten(history: list[Json]) -> list[Json]:
 def _split(row: InputRow, context: FileContext) -> Iterator[InputRow]:
     if is_replaced(as_id(as_map(row.value).get("instance_id")), context):
         context.read_warnings.add(
-            f"skipped a row of `{context.name}`, as another file has its instance's result"
+            f"skipped a row of `{context.name}`, since another file has the result for the same instance"
         )
     else:
         yield row
@@ -145,7 +145,7 @@ def _convert_log(log: Log, context: FileContext) -> NativeRow:
         for native in read_message(each, context.read_warnings)
     )
     run.messages += map(as_sub_agent_message, natives)
-    # The name of a saved event's file cannot stand for the model.
+    # The name of a saved event's file cannot be used as the model's.
     model = run.model or (log["id"] and "openhands")
     return _native_row(run, log["events"], others) | {"id": log["id"], "model": model}
 
@@ -185,7 +185,7 @@ def _native_row(run: OpenHandsRun, events: list[Json], sub_agents: list[OpenHand
         "stop_reason": run.stop_reason,
         "error": error,
     }
-    # Without events, a dead run has recorded nothing, which is not the same as having done nothing.
+    # A run that died without events recorded nothing, but the agent may still have acted.
     messages = run.messages_in_turns() if events or not error else None
     return native | cast(
         NativeRow,

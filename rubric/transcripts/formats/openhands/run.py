@@ -44,7 +44,7 @@ class OpenHandsRun:
         self.stop_reason, self.status = reason, status
 
     def stop_with_error(self, error: object) -> None:
-        """OpenHands reports its limits and its loop detector as errors, though the run itself is sound."""
+        """OpenHands reports its limits and its loop detector as errors, although the run did not crash."""
         text = as_text(error)
         if "Agent reached maximum" in text or text.startswith(("MaxIterationsReached", "MaxBudgetReached")):
             self.stop("step_cap", text)

@@ -172,7 +172,8 @@ class SdkReader:
         was_refused = observation.get("is_error") and observation.get("exit_code", 0) is None
         if was_refused and event["tool_call_id"] not in self._call_ids:
             self._context.read_warnings.add(
-                "a command that the terminal refused has no action, and is no call"
+                "the log has no action for a command that the terminal refused, so it is not counted as a"
+                " call"
             )
             self._run.add(event, {"role": "system", "content": None, "aside": [observation]})
         else:

@@ -17,7 +17,10 @@ _SESSION_KEYS = (
     *("gen_ai.conversation.id", "session.id", "gcp.vertex.agent.session_id", "langfuse.session.id"),
     *("traceloop.association.properties.session_id", "langsmith.metadata.thread_id"),
 )
-_SHARED_SESSION = "several traces share a session, and each is an episode; `--join-sessions` makes them one"
+_SHARED_SESSION = (
+    "several traces share a session but are graded separately; use `--join-sessions` to grade them as one"
+    " episode"
+)
 
 
 @dataclass(slots=True)
@@ -79,7 +82,7 @@ class TraceReader:
         name: The value of `--format`.
         parts: Yields what a row holds of each trace. It may raise any of `SHAPE_ERRORS`.
         trace_id: Returns the trace of a damaged row, given the members that came before the damage.
-        finish: Completes a trace once all of its rows are known. Returns False if it is no episode.
+        finish: Completes a trace once all of its rows are known. Returns False if it is not an episode.
     """
 
     name: str

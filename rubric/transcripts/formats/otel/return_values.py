@@ -71,7 +71,7 @@ def _kinds_of_text(messages: list[Message]) -> tuple[list[str], ...]:
 def root_spans(tree: SpanTree) -> list[TraceSpan]:
     """Return the spans whose return value is the program's: those without a parent, and a sole agent's.
 
-    One with no model span inside it is only a step, unless it has no id and so stands for the whole trace.
+    One with no model span inside it is only a step, unless it has no id and so represents the whole trace.
     """
     agents = outermost(tree.agents())
     roots = (span for span in tree.spans if not span.parent_id and span.kind in (None, "agent"))
@@ -106,7 +106,7 @@ def new_returned_text(
 
 
 def _from_text(span: TraceSpan, text: str, conversation: ConversationLetters) -> Iterator[TimelineEntry]:
-    """Text is a reply. A label or a printed object only may be one, and does not come last as `final`."""
+    """Text is a reply. A label or a printed object is only a possible reply, and is never `final`."""
     last = _letters(conversation.last_reply)
     for found in _texts("output.value", text):
         letters = _letters(found.text)

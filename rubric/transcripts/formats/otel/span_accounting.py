@@ -1,7 +1,7 @@
 """Accounts for the attributes and events of spans, whose keys are free and so fit no layout.
 
 Spans carry much prose and data that is the program's, such as log lines and the state of a graph. So a
-left-over value is always listed, but may cause doubt only if it has the clear structure of a call or a reply.
+value that is not read is always listed, but is a possible event only if it is clearly a call or a reply.
 """
 
 from collections import defaultdict

@@ -31,7 +31,7 @@ def _parts(row: JsonObject) -> Iterator[Trace]:
 def _finish(trace: Trace, context: FileContext) -> bool:
     if any(map(has_genai_attributes, trace.spans)) or trace.damage:
         return True
-    context.read_warnings.add("a trace has no GenAI or OpenInference attributes, and is not an episode")
+    context.read_warnings.add("skipped a trace that has no GenAI or OpenInference attributes")
     return False
 
 

@@ -77,8 +77,8 @@ def _mark_extra_text(
     if all(without_whitespace(turn.text) in recorded_text for turn in outline(reply)):
         return []
     read_warnings.add(
-        "a row has a response that its messages lack;"
-        " `--map messages=PATH` leaves it out, and `--map reply=PATH` as well reads it"
+        "a row has a response that is not among its messages; use `--map messages=PATH` to ignore it, and"
+        " add `--map reply=PATH` to read it"
     )
     return [{"role": "assistant", "unread": [{"type": UNRECORDED_TEXT, "content": reply[0]["content"]}]}]
 
@@ -90,7 +90,7 @@ def missing_reply(prompt: list[Json], answer: list[Json], read_warnings: ReadWar
         return []
     if not any(turn.role == "assistant" and turn.text.strip() for turn in outline(prompt)):
         return []
-    read_warnings.add("a request has no reply, and an earlier turn in it is not taken for the final one")
+    read_warnings.add("a request has no reply, and the agent's earlier turn is not used as its final reply")
     return [{"role": "assistant", "unread": [{"type": UNRECORDED_TEXT}]}]
 
 

@@ -120,7 +120,7 @@ def _identify(row: JsonObject, context: FileContext) -> NativeRow:
         "task_id": first_of(row, "task_id", "instance_id")
         or dig(config, "problem_statement", "id")
         or (context.stem if is_own_file else None),
-        # The name of such a file is the task's, so it cannot stand for the model.
+        # The name of such a file is the task's, so it cannot be used as the model's.
         "model": model or ("swe-agent" if is_own_file else None),
         "trial": row.get("trial"),
     }

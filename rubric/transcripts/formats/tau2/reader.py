@@ -34,7 +34,7 @@ def _recognises(row: JsonObject) -> bool:
 
 def _split(document: InputRow, context: FileContext) -> Iterator[InputRow]:
     if "simulations" not in document.value:
-        context.read_warnings.add("a tau2 simulation comes without its task, so it has no task facts")
+        context.read_warnings.add("a tau2 simulation does not include its task, so it has no task facts")
         yield document
         return
     run = {key: value for key, value in document.value.items() if key != "simulations"}

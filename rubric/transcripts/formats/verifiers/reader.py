@@ -63,7 +63,8 @@ def _gather(rows: Iterator[InputRow], context: FileContext) -> Iterator[InputRow
     for row in rows:
         if _is_run_metadata(as_map(row.value)):
             raise NotADumpError(
-                f"`{context.location}` holds the settings of a run", "name its `results.jsonl`"
+                f"`{context.location}` contains a run's settings, not its results",
+                "pass the run's `results.jsonl` instead",
             )
         for part in _split(row, context):
             if isinstance(part.value, dict) and (example := _example(part.value)) is not None:
