@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from rubric.api import Judge, Rubric, load
     from rubric.api.comparing import compare, diff
     from rubric.api.episodes import read
+    from rubric.api.project import Project
     from rubric.api.results import Results, read_results
     from rubric.api.rubrics import loads
     from rubric.evaluation.plugins import condition
@@ -20,6 +21,7 @@ __all__ = [
     "CheckResult",
     "Judge",
     "JudgeQuestion",
+    "Project",
     "Result",
     "Results",
     "Rubric",
@@ -39,6 +41,7 @@ _MODULE_OF = {
     "CheckResult": "results.model",
     "Judge": "api",
     "JudgeQuestion": "judging.function_question",
+    "Project": "api.project",
     "Result": "results.model",
     "Results": "api.results",
     "Rubric": "api",

@@ -10,17 +10,10 @@ from typing import Annotated
 import typer
 
 from rubric import __version__
+from rubric.commands.config_flags import KEYS_OF_COMMAND, with_config
 from rubric.commands.console import print_stderr
+from rubric.commands.help import COMMANDS, GroupedCommands, GroupedFlags
 from rubric.support.errors import RubricError
-
-# Each names a module in this package that has a function `run`.
-COMMANDS = (
-    *("score", "explain", "report", "compare", "diff"),
-    *("inspect", "convert", "init"),
-    *("check", "fmt", "test", "audit", "brief"),
-    *("calibrate", "votes", "label", "rejudge"),
-    *("schema", "lsp"),
-)
 
 
 def _print_version(wanted: bool) -> None:
@@ -34,11 +27,16 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Grade AI agent transcripts against rubrics written as text."""
+    """Grade AI agent transcripts against rubrics written as text.
+
+    A dump is a file or folder of transcripts, and an episode is one run of an agent on a task.
+    """
 
 
 def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
+        cls=GroupedCommands,
+        epilog="Run `rubric COMMAND --help` for a command's flags.",
         add_completion=False,
         no_args_is_help=True,
         rich_markup_mode=None,
@@ -48,7 +46,10 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_root)
     for name in names:
-        app.command(name)(import_module(f"rubric.commands.{name}").run)
+        run = import_module(f"rubric.commands.{name}").run
+        if name in KEYS_OF_COMMAND:
+            run = with_config(run, KEYS_OF_COMMAND[name])
+        app.command(name, cls=GroupedFlags)(run)
     return app
 
 

@@ -24,9 +24,9 @@ MinTries = Annotated[
     int, Option("--min-tries", metavar="N", min=1, help="Episodes needed for `never_passes` and `ceiling`.")
 ]
 Only = Annotated[
-    list[str] | None, Option("--only", metavar="GLOB", help="Only the tasks or episodes so named.")
+    list[str] | None, Option("--only", metavar="GLOB", help="Only the tasks or episodes with this name.")
 ]
-SkipFailed = Annotated[bool, Option("--skip-failed", help="Refused: an audit needs every verdict.")]
+SkipFailed = Annotated[bool, Option("--skip-failed", help="Not allowed: an audit needs every verdict.")]
 Watch = Annotated[bool, Option("--watch", help="Audit again on every save.")]
 Junit = Annotated[Path | None, Option("--junit", metavar="FILE", help="Write the findings as JUnit XML too.")]
 Json = Annotated[bool, Option("--json", help="Print the findings as JSON.")]
@@ -56,7 +56,10 @@ def run(
     junit: Junit = None,
     as_json: Json = False,
 ) -> None:
-    """Look for faults in rubrics and in the harness that made a dump. Exits with 1 on findings."""
+    """Look for bugs in rubrics and in the harness that made a dump.
+
+    Exits with 1 if it finds any.
+    """
     from rubric.commands import score_run as scoring
     from rubric.commands.audit_run import audit
     from rubric.commands.console import print_stderr

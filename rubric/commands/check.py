@@ -13,9 +13,9 @@ def run(
         list[Path], typer.Argument(metavar="RUBRICS...", help="`.rubric` files, or folders of them.")
     ],
     plugins: Plugins = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the mistakes as JSON.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the errors as JSON.")] = False,
 ) -> None:
-    """Find the mistakes in rubrics, with no dump."""
+    """Check rubrics for errors, without a dump."""
     from rubric.authoring.editor.checking import check_all
     from rubric.commands.console import print_stderr, print_stdout
     from rubric.evaluation.plugins import functions_with

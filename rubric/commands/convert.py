@@ -18,7 +18,7 @@ def run(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Write a dump in the native format, which gets the same verdicts."""
+    """Convert a dump to rubric's native JSON Lines format."""
     import sys
     from contextlib import nullcontext
 

@@ -19,30 +19,34 @@ Dumps = Annotated[
 _FLAGS = {
     "format": Annotated[
         str | None,
-        Option("--format", metavar="NAME", help="The dump's format. By default it is known by its content."),
+        Option("--format", metavar="NAME", help="The dump's format. Default: detected from its content."),
     ],
     "mapping": Annotated[
         list[str] | None,
         Option(
             "--map",
             metavar="FIELD=PATH",
-            help="Where a field is in rows of your own shape, as in reply=answer.",
+            help="Read a field from this column or path, as in reply=answer. Can be repeated.",
         ),
     ],
     "tasks": Annotated[
         Path | None,
-        Option("--tasks", metavar="FILE", help="Task facts to join on by task_id: JSON, YAML, CSV or Excel."),
+        Option(
+            "--tasks",
+            metavar="FILE",
+            help="Task facts, such as expected answers, by task_id: JSON, YAML, CSV or Excel.",
+        ),
     ],
     "failed_when": Annotated[
         str | None,
         Option(
             "--failed-when",
             metavar="REGEX",
-            help="A call failed if its result's text matches this. The dump's own error flag wins.",
+            help="Treat a tool call as failed if its result matches this, unless the dump says otherwise.",
         ),
     ],
     "join_sessions": Annotated[
-        bool, Option("--join-sessions", help="Make one episode of all the traces of a session.")
+        bool, Option("--join-sessions", help="Combine all the traces of a session into one episode.")
     ],
     "plugins": Plugins,
 }
@@ -50,7 +54,7 @@ _FLAGS = {
 
 def with_dump_flags(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
     """Turn a command's parameter `reading` into these flags, and pass them to it as `ReadOptions`."""
-    return flag_group("reading", _FLAGS, _read_options, without)
+    return flag_group("reading", "Reading dumps", _FLAGS, _read_options, without)
 
 
 def reading_inputs(reading: ReadOptions) -> list[Path]:

@@ -18,7 +18,7 @@ def run(
         bool, typer.Option("--check", help="Change nothing, and exit with 1 if a file would change.")
     ] = False,
 ) -> None:
-    """Give rubrics the one canonical layout."""
+    """Format rubrics in the standard layout."""
     from rubric.commands.console import print_stderr, print_stdout
     from rubric.language.formatter.formatting import format_file
     from rubric.language.loader import rubric_files
@@ -41,7 +41,7 @@ def run(
             print_stderr(f"error: {error}\n")
     counts = [f"{plural(changed, 'file')} {'would change' if check else 'changed'}"]
     counts += [f"{len(files) - changed - failed:,} already formatted"]
-    print_stderr(", ".join(counts + [f"{failed:,} left alone for mistakes"] * bool(failed)))
+    print_stderr(", ".join(counts + [f"{failed:,} skipped because of errors"] * bool(failed)))
     raise typer.Exit(2 if failed else int(check and changed > 0))
 
 

@@ -43,4 +43,4 @@ def run(
         return
     with replacing(out) as stream:
         stream.write(printable(text).encode())
-    print_stderr(f"wrote {out}; grade with it by `rubric score {out} DUMP`")
+    print_stderr(f"wrote {out}; to use it, run `rubric score {out} DUMP`")

@@ -15,7 +15,7 @@ def run(
     reading: ReadOptions,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Show what a dump holds: its streams, tools and fields, with examples."""
+    """Show a dump's format, tools and fields, with example values."""
     from rubric.commands.console import print_stdout, print_warnings
     from rubric.support.jsontext import pretty
     from rubric.transcripts.dump_counts import MAX_PATHS

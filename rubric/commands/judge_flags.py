@@ -28,13 +28,15 @@ _FLAGS = {
     "votes": Annotated[
         int | None,
         Option(
-            "--votes", metavar="N", help="Votes a question, an odd number. Default: the profile's, else 3."
+            "--votes", metavar="N", help="Votes per question, an odd number. Default: the profile's, else 3."
         ),
     ],
     "concurrency": Annotated[
         int | None,
         Option(
-            "--concurrency", metavar="N", help="Most judge calls at once. Default: the profile's, else 16."
+            "--concurrency",
+            metavar="N",
+            help="Maximum concurrent judge calls. Default: the profile's, else 16.",
         ),
     ],
     "cache": Annotated[
@@ -45,18 +47,23 @@ _FLAGS = {
     ],
     "record": Annotated[
         Path | None,
-        Option("--record", metavar="FILE", help="Merge the votes that the run used into a votes file."),
+        Option(
+            "--record", metavar="FILE", help="Save this run's votes, merging them into the file if it exists."
+        ),
     ],
     "replay": Annotated[
         Path | None,
         Option(
             "--replay",
             metavar="FILE",
-            help="Take all votes from a votes file. With `--record FILE`, cast those that it lacks.",
+            help="Read votes from this file. With `--record FILE`, ask the judge for missing ones.",
         ),
     ],
     "prune": Annotated[
-        bool, Option("--prune", help="Drop from the `--record` file what a complete, clean run did not use.")
+        bool,
+        Option(
+            "--prune", help="After a full run with no errors, remove unused votes from the `--record` file."
+        ),
     ],
     "batch_out": Annotated[
         Path | None,
@@ -69,7 +76,7 @@ _FLAGS = {
     "batch_in": Annotated[
         list[Path] | None,
         Option(
-            "--batch-in", metavar="FILE", help="Cache the votes in a batch's replies. It may be repeated."
+            "--batch-in", metavar="FILE", help="Read the votes in a batch's output file. Can be repeated."
         ),
     ],
     "labels": Annotated[
@@ -78,28 +85,30 @@ _FLAGS = {
     ],
     "max_calls": Annotated[
         int | None,
-        Option("--max-calls", metavar="N", help="Make no more judge calls than this, retries included."),
+        Option("--max-calls", metavar="N", help="Maximum judge calls, including retries."),
     ],
     "max_cost": Annotated[
-        float | None, Option("--max-cost", metavar="USD", help="Spend no more on the judge than this.")
+        float | None, Option("--max-cost", metavar="USD", help="Maximum cost of the judge, in US dollars.")
     ],
     "requests_per_minute": Annotated[
         int | None,
-        Option("--requests-per-minute", metavar="N", help="Most requests a minute. Default: the profile's."),
+        Option(
+            "--requests-per-minute", metavar="N", help="Maximum requests per minute. Default: the profile's."
+        ),
     ],
     "tokens_per_minute": Annotated[
         int | None,
-        Option("--tokens-per-minute", metavar="N", help="Most tokens a minute. Default: the profile's."),
+        Option("--tokens-per-minute", metavar="N", help="Maximum tokens per minute. Default: the profile's."),
     ],
 }
 DryRunFlag = Annotated[
-    bool, Option("--dry-run", help="Print the calls, tokens and money still needed, and make no request.")
+    bool, Option("--dry-run", help="Estimate the judge's calls, tokens and cost, and send nothing.")
 ]
 
 
 def with_judge_flags(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
     """Turn a command's parameter `judging` into the judge's flags, and pass them to it as `JudgeOptions`."""
-    add_flags = flag_group("judging", _FLAGS, JudgeOptions, without)
+    add_flags = flag_group("judging", "The judge", _FLAGS, JudgeOptions, without)
 
     def decorate(command: Command) -> Command:
         @wraps(command)

@@ -21,7 +21,7 @@ def run(
     # Some clients always pass this flag.
     _: Annotated[bool, typer.Option("--stdio", hidden=True)] = True,
 ) -> None:
-    """Run the language server, for an editor, on standard input and output."""
+    """Run the language server for an editor."""
     import sys
     from contextlib import redirect_stdout
 

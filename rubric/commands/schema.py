@@ -6,7 +6,7 @@ import typer
 
 
 def run(name: Annotated[str, typer.Argument(metavar="NAME", help="`episode`, `result` or `votes`.")]) -> None:
-    """Print the JSON Schema of one line of a dump, a results file or a votes file."""
+    """Print the JSON Schema of an episode, a result or a vote."""
     from rubric.results.schemas import schema_of
     from rubric.support import jsontext
 

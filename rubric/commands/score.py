@@ -17,18 +17,25 @@ Out = Annotated[
 ]
 Junit = Annotated[Path | None, Option("--junit", metavar="FILE", help="Write the results as JUnit XML too.")]
 Jobs = Annotated[
-    int | None, Option("--jobs", metavar="N", min=1, help="Worker processes. Default: one a core.")
+    int | None, Option("--jobs", metavar="N", min=1, help="Worker processes. Default: one per core.")
 ]
 Engine = Annotated[str, Option("--engine", metavar="NAME", help="Where to grade: `local` or `ray`.")]
 Address = Annotated[str | None, Option("--address", metavar="ADDRESS", help="The Ray cluster to join.")]
 Limit = Annotated[int | None, Option("--limit", metavar="N", min=1, help="Score the first N episodes only.")]
 Only = Annotated[
     list[str] | None,
-    Option("--only", metavar="GLOB", help="Only the checks, or else the tasks or episodes, of this name."),
+    Option(
+        "--only",
+        metavar="GLOB",
+        help="Only the checks with this name or, if there are none, such tasks or episodes.",
+    ),
 ]
 SkipFailed = Annotated[
     bool,
-    Option("--skip-failed", help="Ask the judge nothing about an episode that has failed a required check."),
+    Option(
+        "--skip-failed",
+        help="Do not ask the judge about an episode that has already failed a required check.",
+    ),
 ]
 FailUnder = Annotated[
     float | None, Option("--fail-under", metavar="RATE", help="Exit with 1 if the pass rate is below this.")
@@ -42,7 +49,7 @@ FailUnderCheck = Annotated[
     Option(
         "--fail-under-check",
         metavar="NAME=RATE",
-        help="Exit with 1 if this check's pass rate, or its mean credit, is below the rate.",
+        help="Exit with 1 if this check's pass rate (if numeric, its mean) is below RATE.",
     ),
 ]
 Watch = Annotated[
@@ -74,7 +81,7 @@ def run(
     junit: Junit = None,
     as_json: Json = False,
 ) -> None:
-    """Grade the episodes in dumps against rubrics."""
+    """Grade a dump's episodes against rubrics."""
     from rubric.commands import score_run
 
     options = score_run.ScoreOptions(

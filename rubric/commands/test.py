@@ -11,7 +11,8 @@ from rubric.judging.options import JudgeOptions
 from rubric.transcripts.options import ReadOptions
 
 Mutate = Annotated[
-    bool, Option("--mutate", help="Damage the passing examples, and list the damage that no check notices.")
+    bool,
+    Option("--mutate", help="Mutate the passing examples, and list the mutations that no check catches."),
 ]
 Junit = Annotated[Path | None, Option("--junit", metavar="FILE", help="Write the outcomes as JUnit XML too.")]
 Json = Annotated[bool, Option("--json", help="Print the outcomes as JSON.")]
@@ -28,7 +29,7 @@ def run(
     junit: Junit = None,
     as_json: Json = False,
 ) -> None:
-    """Run the examples written in rubrics, and list the checks that they leave untried."""
+    """Run the examples in rubrics, and list untested checks."""
     from rubric.commands.test_run import run_examples
 
     code = run_examples(rubrics, reading, judging, with_mutants=mutate, junit=junit, as_json=as_json)

@@ -8,7 +8,11 @@ from typing import Any
 import pytest
 
 from rubric.api import Judge
+from rubric.api.arguments import log
 from rubric.authoring.selftest.examples import RubricExample, list_examples, run_example
+from rubric.config.file import Settings, read_config
+from rubric.config.precedence import settings_to_use
+from rubric.config.search import find_config
 from rubric.evaluation.plugins import functions_with
 from rubric.evaluation.rulebook import Rulebook, check_rubrics
 from rubric.language.loader import read_rubric
@@ -63,7 +67,9 @@ def judge_of(config: pytest.Config) -> Judge:
         # A judge named on the command line overrides a votes file named in the settings.
         asked = config.getoption("rubric_judge") and not config.getoption("rubric_replay")
         replay = None if asked else _setting(config, "replay", is_path=True)
-        config.stash[_JUDGE] = judge = Judge(model, api_base=_setting(config, "api_base"), replay=replay)
+        given = {"judge": model, "api_base": _setting(config, "api_base"), "replay": replay}
+        options = _with_project_settings(config, given)
+        config.stash[_JUDGE] = judge = Judge(options.pop("judge"), **options)
         config.add_cleanup(judge.close)
     return config.stash[_JUDGE]
 
@@ -72,12 +78,22 @@ def _reading_of(config: pytest.Config) -> ReadOptions:
     if _READING not in config.stash:
         paths = [*config.getini("rubric_plugins"), *map(Path, config.getoption("rubric_plugin"))]
         tasks = _setting(config, "tasks", is_path=True)
-        config.stash[_READING] = ReadOptions(
-            tasks=Path(tasks) if tasks else None,
-            failed_when=_setting(config, "failed_when"),
-            plugins=read_plugins([path.resolve() for path in paths]),
-        )
+        given = {"tasks": Path(tasks) if tasks else None, "failed_when": _setting(config, "failed_when")}
+        plugins = read_plugins([path.resolve() for path in paths])
+        config.stash[_READING] = ReadOptions(plugins=plugins, **_with_project_settings(config, given))
     return config.stash[_READING]
+
+
+def _with_project_settings(config: pytest.Config, given: Settings) -> Settings:
+    """Fill the keys of `given` from rubric.toml. Tests never write a votes file, so `record` is not used."""
+    if (path := find_config(config.rootpath)) is None:
+        return given
+    project = read_config(path, log.warning)
+    project.settings.pop("record", None)
+    used = settings_to_use(project, given, given.keys())
+    if used and (terminal := config.pluginmanager.get_plugin("terminalreporter")):
+        terminal.write_line(printable(project.note(used)))
+    return given | used
 
 
 def _setting(config: pytest.Config, name: str, is_path: bool = False) -> str | None:

@@ -2,18 +2,16 @@
 
 from rubric.support.jsontext import JsonObject
 
-# An option that is not listed here may be billed, so its cost is unknown.
-_FREE = {
+# These only steer what the model writes.
+GENERATION_OPTIONS = {
     *("seed", "stop", "top_p", "top_k", "min_p", "logit_bias", "logprobs", "top_logprobs", "temperature"),
     *("presence_penalty", "frequency_penalty", "repetition_penalty", "repeat_penalty"),
-    *(
-        "reasoning_effort",
-        "thinking",
-        "enable_thinking",
-        "verbosity",
-        "output_config",
-        "chat_template_kwargs",
-    ),
+    *("reasoning_effort", "thinking", "enable_thinking", "verbosity"),
+    *("output_config", "chat_template_kwargs"),
+}
+# An option that is not listed here may be billed, so its cost is unknown.
+_FREE = {
+    *GENERATION_OPTIONS,
     *("user", "metadata", "store", "safety_identifier", "safety_settings", "prompt_cache_key"),
     *("api_version", "organization", "ssl_verify", "extra_headers", "headers"),
     *("aws_region_name", "aws_profile_name", "aws_role_name", "vertex_project", "vertex_location"),

@@ -4,7 +4,9 @@ from typing import Final, Literal
 
 from rubric.support.errors import RubricError
 
-StoredFormat = Literal["episodes", "results", "votes", "cache", "labels", "retractions", "batch", "fitted"]
+StoredFormat = Literal[
+    "episodes", "results", "votes", "cache", "labels", "retractions", "batch", "fitted", "config"
+]
 
 FORMAT_VERSIONS: Final[dict[StoredFormat, int]] = {
     "episodes": 1,
@@ -15,6 +17,7 @@ FORMAT_VERSIONS: Final[dict[StoredFormat, int]] = {
     "retractions": 1,
     "batch": 1,
     "fitted": 1,
+    "config": 1,
 }
 
 

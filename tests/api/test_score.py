@@ -36,6 +36,7 @@ def test_the_public_names():
         "CheckResult",
         "Judge",
         "JudgeQuestion",
+        "Project",
         "Result",
         "Results",
         "Rubric",
