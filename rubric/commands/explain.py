@@ -3,30 +3,54 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
+
+DEFAULT_LIMIT = 10
+
+Results = Annotated[Path, Argument(metavar="RESULTS", help="A file that `rubric score --out` wrote.")]
+EpisodeId = Annotated[
+    str | None,
+    Argument(
+        metavar="ID", help="An episode's id, or a unique start of it. Default: those that did not pass."
+    ),
+]
+All = Annotated[bool, Option("--all", help="Show passing checks in full too, and lift the default limit.")]
+Checks = Annotated[
+    list[str] | None,
+    Option("--check", metavar="NAME", help="Show only this check, wherever it did not pass. May be a glob."),
+]
+Models = Annotated[
+    list[str] | None,
+    Option("--model", metavar="NAME", help="Show only this model's episodes. May be a glob."),
+]
+Limit = Annotated[
+    int | None,
+    Option(
+        "--limit",
+        metavar="N",
+        min=0,
+        help=f"Show at most N episodes; 0 means no limit. Default: {DEFAULT_LIMIT}, for text without an ID.",
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON; without an ID, one result a line.")]
 
 
 def run(
-    results: Annotated[Path, typer.Argument(metavar="RESULTS", help="A file that `rubric score` wrote.")],
-    episode_id: Annotated[str, typer.Argument(metavar="ID", help="The episode's id.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    results: Results,
+    episode_id: EpisodeId = None,
+    in_full: All = False,
+    checks: Checks = None,
+    models: Models = None,
+    limit: Limit = None,
+    as_json: Json = False,
 ) -> None:
-    """Show each check of one episode, with its rubric line, its evidence and its votes."""
-    from rubric.commands.console import print_stderr, print_stdout
-    from rubric.results.explaining import explain
-    from rubric.results.reading import read_results
-    from rubric.support import jsontext
-    from rubric.support.display import plural
-    from rubric.support.errors import RubricError, suggest
+    """Show why episodes failed, with rubric lines, evidence and votes."""
+    from rubric.commands.explain_run import explain_episode, explain_failures
+    from rubric.results.selection import Selection
 
-    ids, found = set(), []
-    for result in read_results(results):
-        ids.add(result.id)
-        if result.id == episode_id:
-            found.append(result)
-    if not found:
-        raise RubricError(f"`{results}` has no episode `{episode_id}`", suggest(episode_id, ids))
-    if len(found) > 1:
-        print_stderr(f"warning: {plural(len(found), 'result')} have this id")
-    for result in found:
-        print_stdout(jsontext.pretty(result.to_dict()) if as_json else explain(result) + "\n")
+    selection = Selection(results, checks or (), models or ())
+    if episode_id is not None:
+        explain_episode(selection, episode_id, in_full, limit or None, as_json)
+    else:
+        default = None if in_full or as_json else DEFAULT_LIMIT
+        explain_failures(selection, in_full, default if limit is None else limit or None, as_json)

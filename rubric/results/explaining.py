@@ -1,13 +1,13 @@
 """The text of `rubric explain`: each check with its rubric line, its evidence and its votes."""
 
 import sys
+from collections import Counter
 
 from rubric import __version__
 from rubric.model.judgement import JudgementRecord, StoredPassage
 from rubric.model.result import CheckRecord, ResultRecord, ThresholdRecord
 from rubric.model.vote import describe_answer
-from rubric.results.credit import credit_of, is_charged
-from rubric.results.outcomes import OUTCOME_MEANINGS, outcome_of
+from rubric.results.outcomes import OUTCOME_MEANINGS, PENALTY_LABELS, check_status, outcome_of
 from rubric.results.thresholds import lost_credit, points_lost
 from rubric.support.display import one_line, plural, printable
 
@@ -16,7 +16,48 @@ _MAX_NOTE_LENGTH = 600
 _WHOLE_NOTES = ("reason", "expected", "closest")
 
 
-def explain(result: ResultRecord) -> str:
+def explain(result: ResultRecord, in_full: bool = False, narrowed: ResultRecord | None = None) -> str:
+    """Failures, errors and charged penalties in full, and then the other checks in a line each.
+
+    `narrowed` is a copy of the result that has only the checks and thresholds to show.
+    """
+    blocks, lines = _blocks_and_lines(result, narrowed or result, in_full)
+    return "\n\n".join([_heading(result), *blocks, *filter(None, ["\n".join(line for _, line in lines)])])
+
+
+def explain_briefly(result: ResultRecord, narrowed: ResultRecord) -> str:
+    """Like `explain`, but only counts the other checks, and those of an empty episode, which all fail."""
+    if result.empty and narrowed.checks:
+        failed = plural(len(narrowed.checks), "check")
+        return f"{_heading(result)}\n   = {failed} did not pass, because the episode is empty"
+    blocks, lines = _blocks_and_lines(result, narrowed, in_full=False)
+    counts = ", ".join(f"{n:,} {label}" for label, n in Counter(label for label, _ in lines).items())
+    return "\n\n".join([_heading(result) + f"\n   = checks not shown: {counts}" * bool(counts), *blocks])
+
+
+def _blocks_and_lines(
+    result: ResultRecord, narrowed: ResultRecord, in_full: bool
+) -> tuple[list[str], list[tuple[str, str]]]:
+    """The text of each part that is shown in full, and the status label and the line of each other part."""
+    blocks: list[str] = []
+    lines: list[tuple[str, str]] = []
+    for threshold in narrowed.thresholds:
+        if in_full or threshold.status != "pass":
+            blocks.append(explain_threshold(threshold, result))
+        else:
+            lines.append(
+                ("pass", f"pass: `pass if {one_line(threshold.rule, 200)}` at {one_line(threshold.at, 300)}")
+            )
+    for check in narrowed.checks:
+        if in_full or check_status(check, result) in ("fail", "error"):
+            blocks.append(explain_check(check, result.id, result))
+        else:
+            label = _status_label(check, result)
+            lines.append((label, f"{label}: {_title(check)} at {one_line(check.at, 300)}"))
+    return blocks, lines
+
+
+def _heading(result: ResultRecord) -> str:
     facts = [f"task `{result.task_id}`", f"model `{result.model}`", f"trial {result.trial}"]
     facts += [f"stopped: {result.stop_reason}"] if result.stop_reason else []
     facts += [f"graded by rubric {result.engine}"] if result.engine != __version__ else []
@@ -29,13 +70,13 @@ def explain(result: ResultRecord) -> str:
         head.append(f"   = counted as `{outcome}` in summaries: {OUTCOME_MEANINGS[outcome]}")
     if skipped := sum(check.skipped for check in result.checks):
         head.append(f"   = {plural(skipped, 'check')} skipped, so the score is a lower bound")
+    if result.partial:
+        head.append("   = graded with `--only`, so the status and the score cover only some of the checks")
     if result.raw_score < 0:
         head.append(f"   = penalties take the raw score to {result.raw_score:.2f}")
     if result.error:
         head.append(f"   = error: {one_line(result.error, 600)}")
-    thresholds = (explain_threshold(threshold, result) for threshold in result.thresholds)
-    checks = (explain_check(check, result.id) for check in result.checks)
-    return "\n\n".join(["\n".join(head), *thresholds, *checks])
+    return "\n".join(head)
 
 
 def explain_threshold(threshold: ThresholdRecord, result: ResultRecord) -> str:
@@ -64,23 +105,20 @@ def _describe_loss(check: CheckRecord) -> str:
     name = f'"{one_line(check.name, 200)}"'
     if check.weight_unknown:
         return f"an unknown weight on {name}"
-    doubt = " (skipped)" if check.skipped else " (in error)" if check.status == "error" else ""
+    note = " (skipped)" if check.skipped else " (in error)" if check.status == "error" else ""
     if check.weight < 0:
-        return f"{points_lost(check):g} to the penalty {name}{doubt}"
-    return f"{points_lost(check):g} of {check.weight:g} on {name}{doubt}"
+        return f"{points_lost(check):g} to the penalty {name}{note}"
+    return f"{points_lost(check):g} of {check.weight:g} on {name}{note}"
 
 
-def explain_check(check: CheckRecord, episode_id: str) -> str:
-    role = f"hidden {check.role}" if check.hidden else check.role
-    kind = role.replace("scored", "penalty") if check.weight < 0 else role
-    status = _status_label(check)
+def explain_check(check: CheckRecord, episode_id: str, result: ResultRecord | None = None) -> str:
     lines = [
-        f'{status}: {kind} "{one_line(check.name, 200)}" in episode `{one_line(episode_id, 200)}`',
+        f"{_status_label(check, result)}: {_title(check)} in episode `{one_line(episode_id, 200)}`",
         f"  --> {one_line(check.at, 300)}",
     ]
     if check.expression:
         number = one_line(check.at.rpartition(":")[2], 9).rjust(2)
-        heading = f'{number} | {role} "{one_line(check.template or check.name, 200)}":'
+        heading = f'{number} | {_role(check)} "{one_line(check.template or check.name, 200)}":'
         lines += [
             "   |",
             heading,
@@ -97,15 +135,21 @@ def explain_check(check: CheckRecord, episode_id: str) -> str:
     return "\n".join(lines + _note_lines(notes))
 
 
-def _status_label(check: CheckRecord) -> str:
-    """A penalty's stored status follows its expression, so one that was avoided is stored as `fail`."""
-    if check.skipped:
-        return "skipped"
-    if check.weight >= 0 or check.status == "error":
-        return check.status
-    if not is_charged(check):
-        return "avoided"
-    return "partly charged" if credit_of(check) else "charged"
+def _role(check: CheckRecord) -> str:
+    return f"hidden {check.role}" if check.hidden else check.role
+
+
+def _title(check: CheckRecord) -> str:
+    kind = _role(check).replace("scored", "penalty") if check.weight < 0 else _role(check)
+    return f'{kind} "{one_line(check.name, 200)}"'
+
+
+def _status_label(check: CheckRecord, result: ResultRecord | None) -> str:
+    status = check_status(check, result)
+    if check.weight >= 0:
+        return status
+    is_partial = status == "fail" and check.value is not None and check.value < 1
+    return "partly " * is_partial + PENALTY_LABELS.get(status, status)
 
 
 def _note_lines(notes: list[tuple[str, str | None]]) -> list[str]:

@@ -67,7 +67,7 @@ class JunitWriter:
             shown = _checks_to_show(result)
             details = ""
             if shown or not result.passed:
-                details = explain(result.model_copy(update={"checks": shown}))
+                details = explain(result.model_copy(update={"checks": shown}), in_full=True)
             if skipped := [c.name for c in result.checks if c.skipped]:
                 details += f"\n\nskipped, so the score is a lower bound: {one_line('; '.join(skipped), 1000)}"
             name = f"{result.id} (some checks only)" if result.partial else result.id

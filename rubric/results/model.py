@@ -79,9 +79,13 @@ class Result(_ResultFields):
         """Whether the status is `pass`."""
         return self.status == "pass"
 
-    def explain(self) -> str:
-        """Return what `rubric explain` prints: each check with its rubric line, evidence and votes."""
-        return explain(self)
+    def explain(self, *, all: bool = False) -> str:
+        """Return what `rubric explain` prints: each failure and error in full, and each pass in one line.
+
+        Args:
+            all: Show the checks that passed in full too, with their rubric lines, evidence and votes.
+        """
+        return explain(self, in_full=all)
 
     def feedback(self, details: bool = False) -> str:
         """Return text for the agent. It never shows a hidden check, the status or the score.

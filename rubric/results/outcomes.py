@@ -82,13 +82,21 @@ def outcome_of(status: Status | Literal["skipped"], result: ResultRecord) -> Out
     return "died" if run_died(result) else "empty" if result.empty else "fail"
 
 
-def check_status(check: CheckRecord, result: ResultRecord) -> Status | Literal["skipped"]:
-    """The status from the agent's side: a penalty passes when it is avoided, and fails when it is charged."""
+def check_status(check: CheckRecord, result: ResultRecord | None) -> Status | Literal["skipped"]:
+    """The status from the agent's side: a penalty passes when it is avoided, and fails when it is charged.
+
+    `result` is needed only for a record from the first release, which may lack `charged`.
+    """
     if check.skipped:
         return "skipped"
     if check.weight >= 0 or check.status == "error":
         return check.status
-    return "fail" if is_charged(check) or (check.charged is None and result.empty) else "pass"
+    return "fail" if is_charged(check) or (check.charged is None and result and result.empty) else "pass"
+
+
+def qualified_names(rubric: str, name: str) -> tuple[str, str]:
+    """The ways in which a flag can name a check of one rubric only."""
+    return f"{rubric}: {name}", f"{rubric}/{name}"
 
 
 def run_died(result: ResultRecord) -> bool:

@@ -19,6 +19,11 @@ def one_line(text: str, limit: int = 100) -> str:
     return printable(text if len(text) <= limit else text[: limit - 1] + "…")
 
 
+def escaped(text: str) -> str:
+    """The whole text as one printable line. Commands accept an id or a name in this form too."""
+    return printable(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
 def width(text: str) -> int:
     """Return the number of terminal columns that the text takes."""
     if text.isascii():

@@ -45,9 +45,9 @@ def dumps(value: object) -> bytes:
     return line
 
 
-def pretty(value: object) -> str:
+def pretty(value: object, indent: int | None = 2) -> str:
     """What `--json` prints. It is redacted, and ASCII so that no control character reaches a terminal."""
-    return json.dumps(redact_strings(_without_nan(value)), indent=2)
+    return json.dumps(redact_strings(_without_nan(value)), indent=indent)
 
 
 def plain(value: object) -> Json:
