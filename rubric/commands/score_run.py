@@ -235,12 +235,15 @@ def _summarise_requests(options: ScoreOptions, run: Run, usage: Usage, warnings:
 
 
 def _exit_code(options: ScoreOptions, run: Run) -> int:
-    return 3 if run.tally.faults else int(fails_gate(options, run))
+    has_failed = fails_gate(options, run)
+    return 3 if run.tally.faults else int(has_failed)
 
 
 def fails_gate(options: ScoreOptions, run: Run) -> bool:
-    """Whether the run is under one of its gates. If it is, a message says so."""
+    """Whether the run fails one of its gates. Prints a message for each gate that it fails."""
     failures = list(options.gates().failures(run.tally))
-    for message in failures:
-        print_stderr(message)
+    # `--out` may name a pipe or a device, which `rubric explain` could not read again.
+    results = options.out if options.out and options.out != STDOUT and options.out.is_file() else None
+    for failure in failures:
+        print_stderr(failure.text(results, names_models=len(run.tally.models) > 1))
     return bool(failures)

@@ -1,13 +1,17 @@
 """What `--fail-under`, `--fail-under-score` and `--fail-under-check` ask of a run."""
 
+import glob
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from rubric.results.outcomes import qualified_names
+from rubric.scoring.gate_failure import GateFailure
 from rubric.scoring.grading import Grader
 from rubric.scoring.tally import MEAN_ROUNDING, RunTally
 from rubric.support.display import one_line
 from rubric.support.errors import RubricError, suggest
+from rubric.support.globs import matches_glob
 
 
 class CheckGate(NamedTuple):
@@ -31,12 +35,12 @@ class CheckGate(NamedTuple):
         return gate
 
     def covers(self, rubric: str, name: str) -> bool:
-        return self.name in (name, f"{rubric}: {name}", f"{rubric}/{name}")
+        return self.name in (name, *qualified_names(rubric, name))
 
-    def failure(self, tally: RunTally) -> str | None:
+    def failure(self, tally: RunTally) -> GateFailure | None:
         keys = [key for key in tally.checks if self.covers(key.rubric, key.name)]
         if not keys:
-            return f"the check `{one_line(self.name)}` applied to no episode, so it does not meet its gate"
+            return GateFailure(f"the check `{one_line(self.name)}` applied to no episode")
         mean = sum(map(tally.credit, keys)) / sum(tally.checks[key].total() for key in keys)
         if mean + MEAN_ROUNDING >= self.minimum:
             return None
@@ -44,7 +48,14 @@ class CheckGate(NamedTuple):
             measure = "mean credit of"
         else:
             measure = "rate of avoiding" if keys[0].role == "penalty" else "pass rate of"
-        return f"the {measure} `{one_line(self.name)}`, {mean:.4g}, is under {self.minimum:g}"
+        # `explain --check` reads the name as a glob, which must not select other checks too.
+        others = (key for key in tally.checks if not self.covers(key.rubric, key.name))
+        is_ambiguous = any(matches_glob(key.name, self.name) for key in others)
+        return GateFailure(
+            _is_under(f"the {measure} `{one_line(self.name)}`", mean, self.minimum),
+            tally.first_failing_checks(keys),
+            check=glob.escape(self.name) if is_ambiguous else self.name,
+        )
 
 
 @dataclass(frozen=True)
@@ -74,14 +85,23 @@ class Gates:
             if any(check not in grader.blank_records for check in named):
                 raise RubricError(f"`--only` leaves out the gated check `{one_line(gate.name)}`")
 
-    def failures(self, tally: RunTally) -> Iterator[str]:
-        """A message for each gate that the run does not meet."""
+    def failures(self, tally: RunTally) -> Iterator[GateFailure]:
+        """Each gate that the run does not meet."""
         if self.pass_rate is not None and tally.pass_rate < self.pass_rate:
-            yield f"the pass rate, {tally.pass_rate:.4g}, is under {self.pass_rate:g}"
+            yield GateFailure(
+                _is_under("the pass rate", tally.pass_rate, self.pass_rate), tally.first_failing()
+            )
         mean = tally.mean_scores(tally.models)["mean_score"]
         if self.mean_score is not None and mean + MEAN_ROUNDING < self.mean_score:
-            yield f"the mean score, {mean:.4g}, is under {self.mean_score:g}"
+            message = _is_under("the mean score", mean, self.mean_score)
+            yield GateFailure(message, tally.lowest_scoring(under=self.mean_score))
         yield from filter(None, (gate.failure(tally) for gate in self.checks))
+
+
+def _is_under(measure: str, value: float, minimum: float) -> str:
+    """Shows enough digits that the value does not round up to the minimum."""
+    digits = next((n for n in range(4, 17) if float(f"{value:.{n}g}") < minimum), 17)
+    return f"{measure}, {value:.{digits}g}, is under {minimum:.15g}"
 
 
 def _check_range(flag: str, noun: str, minimum: float | None) -> None:

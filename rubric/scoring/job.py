@@ -148,7 +148,7 @@ class Job:
         grading = self.grader.start(episode)
         if isinstance(episode, UnreadableRow):
             batch.ids_and_sources.append((episode.id, episode.source))
-            batch.results.append(self.finish(grading, batch.tally))
+            batch.results.append(self.finish(grading, batch.tally, len(batch.results)))
             return
         if self.grader.partial and not grading.checks:
             return
@@ -160,11 +160,11 @@ class Job:
         if grading.waiting:
             batch.results.append(grading)
         else:
-            batch.results.append(self.finish(grading, batch.tally))
+            batch.results.append(self.finish(grading, batch.tally, len(batch.results)))
 
-    def finish(self, grading: Grading, tally: RunTally) -> bytes:
+    def finish(self, grading: Grading, tally: RunTally, position: int) -> bytes:
         """Count an episode that waits for nothing more, and return its line."""
-        tally.add(result := grading.result())
+        tally.add(result := grading.result(), position)
         return encode_result(result) if self.writes_results else b""
 
 

@@ -87,7 +87,7 @@ class Run:
         return self._idle_checks.warnings(self.job.rulebook, self.tally)
 
     def _merge(self, batch: Batch) -> None:
-        self.tally.merge(batch.tally)
+        self.tally.merge(batch.tally, self.read)
         if batch.dump_summary:
             self.dump_summary.merge(batch.dump_summary)
         for episode_id, source in batch.ids_and_sources:
@@ -106,13 +106,13 @@ class Run:
         slots = asyncio.Semaphore(2 * judge.concurrency)
         queue: deque[bytes | asyncio.Task[bytes]] = deque()
 
-        async def grade_with_judge(waiting: Grading | PartlyGraded) -> bytes:
+        async def grade_with_judge(waiting: Grading | PartlyGraded, position: int) -> bytes:
             try:
                 grading = self.job.grader.resume(waiting)
                 await grading.consult(judge)
             finally:
                 slots.release()
-            return self.job.finish(grading, self.tally)
+            return self.job.finish(grading, self.tally, position)
 
         async def write_ready(max_queued: int) -> None:
             while queue and (len(queue) > max_queued or isinstance(queue[0], bytes) or queue[0].done()):
@@ -126,12 +126,12 @@ class Run:
             for batch in batches:
                 self._merge(batch)
                 self._on_progress(self)
-                for item in batch.results:
+                for position, item in enumerate(batch.results, self.read - len(batch.results)):
                     if isinstance(item, bytes):
                         queue.append(item)
                     else:
                         await slots.acquire()
-                        queue.append(asyncio.create_task(grade_with_judge(item)))
+                        queue.append(asyncio.create_task(grade_with_judge(item, position)))
                     await asyncio.sleep(0)
                     await write_ready(_MAX_QUEUED)
             await write_ready(0)

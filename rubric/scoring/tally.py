@@ -1,5 +1,6 @@
 """The running counts behind a run's summary. Their size does not grow with the number of episodes."""
 
+from bisect import insort
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -21,6 +22,10 @@ MEAN_ROUNDING = 0.5 / _SCORE_UNIT
 _Counts = Counter[tuple[str, Outcome]]
 """Counts by stored status and outcome."""
 
+_EpisodeRef = tuple[float, int, str, str]
+"""An episode's sort key (0 or its score), position in the input, id and model."""
+_MAX_NAMED = 3
+
 
 class CheckKey(NamedTuple):
     """`name` is as written, before f-strings are filled. `role` is `penalty` if the weight is negative."""
@@ -31,8 +36,20 @@ class CheckKey(NamedTuple):
     role: str
 
 
+class NamedEpisode(NamedTuple):
+    """An episode that a failed gate names. `score` is set only where episodes are chosen by their score."""
+
+    id: str
+    model: str
+    score: float | None = None
+
+
 class RunTally:
-    """Each worker keeps its own, and the main process merges them."""
+    """Each worker keeps its own, and the main process merges them.
+
+    It also keeps a few episodes for a failed gate to name. They are chosen by their position in the input, so
+    they do not depend on how the work was divided, or on the order in which the judge answered.
+    """
 
     def __init__(self) -> None:
         self.models: defaultdict[str, _Counts] = defaultdict(Counter)
@@ -47,8 +64,17 @@ class RunTally:
         self._credit: Counter[tuple[str, ...]] = Counter()
         self._numeric_passes: Counter[tuple[str, ...]] = Counter()
         self._fault_examples: dict[str, str] = {}
+        self._first_failing: list[_EpisodeRef] = []
+        self._first_failing_check: defaultdict[tuple[str, ...], list[_EpisodeRef]] = defaultdict(list)
+        self._lowest_scoring: list[_EpisodeRef] = []
 
-    def add(self, result: ResultRecord) -> None:
+    def add(self, result: ResultRecord, position: int) -> None:
+        """Count a result. `position` is the number of episodes that come before it in this tally's input."""
+        episode = (0.0, position, result.id, result.model)
+        if result.status != "pass":
+            _keep_smallest(self._first_failing, episode)
+        if result.score < 1:
+            _keep_smallest(self._lowest_scoring, (result.score, position, result.id, result.model))
         self.models[result.model][result.status, outcome_of(result.status, result)] += 1
         self._scores[result.model] += round(result.score * _SCORE_UNIT)
         self._raw_scores[result.model] += round(result.raw_score * _SCORE_UNIT)
@@ -59,10 +85,12 @@ class RunTally:
             statuses = self.checks.get(key)  # type: ignore[call-overload]
             if statuses is None:
                 statuses = self.checks[CheckKey(*key)] = Counter()
-            if check.skipped:
-                statuses["skipped", "skipped"] += 1
-                continue
-            statuses[check.status, outcome_of(check_status(check, result), result)] += 1
+            if (status := check_status(check, result)) != "pass":
+                _keep_smallest(self._first_failing_check[key], episode)
+                if check.skipped:
+                    statuses["skipped", "skipped"] += 1
+                    continue
+            statuses[check.status, outcome_of(status, result)] += 1
             if check.value is not None:
                 self._credit[key] += round(credit_of(check) * _SCORE_UNIT)
                 self._numeric_passes[key] += check.status == "pass"
@@ -91,7 +119,15 @@ class RunTally:
         self.faults[code] += 1
         self._fault_examples.setdefault(code, example)
 
-    def merge(self, other: "RunTally") -> None:
+    def merge(self, other: "RunTally", offset: int) -> None:
+        """Add another tally's counts. `offset` is the position of its first episode in this tally's input."""
+        for kept, episodes in (
+            (self._first_failing, other._first_failing),
+            (self._lowest_scoring, other._lowest_scoring),
+            *((self._first_failing_check[key], each) for key, each in other._first_failing_check.items()),
+        ):
+            for rank, position, episode_id, model in episodes:
+                _keep_smallest(kept, (rank, offset + position, episode_id, model))
         for model, statuses in other.models.items():
             self.models[model].update(statuses)
         for key, statuses in other.checks.items():
@@ -105,6 +141,23 @@ class RunTally:
         self.faults.update(other.faults)
         self.replayed += other.replayed
         self._fault_examples = other._fault_examples | self._fault_examples
+
+    def first_failing(self) -> list[NamedEpisode]:
+        """The first few episodes that did not pass."""
+        return [NamedEpisode(episode_id, model) for _, _, episode_id, model in self._first_failing]
+
+    def first_failing_checks(self, keys: Iterable[CheckKey]) -> list[NamedEpisode]:
+        """The first few episodes in which one of these checks did not pass."""
+        episodes = sorted({each for key in keys for each in self._first_failing_check.get(key, ())})
+        return [NamedEpisode(episode_id, model) for _, _, episode_id, model in episodes[:_MAX_NAMED]]
+
+    def lowest_scoring(self, under: float) -> list[NamedEpisode]:
+        """The few episodes with the lowest scores, of those that score less than `under`."""
+        return [
+            NamedEpisode(name, model, score)
+            for score, _, name, model in self._lowest_scoring
+            if score < under
+        ]
 
     @property
     def pass_rate(self) -> float:
@@ -169,6 +222,12 @@ class RunTally:
             **_status_counts(statuses),
             "mean_credit": self.credit(key) / graded if self.is_numeric(key) else None,
         }
+
+
+def _keep_smallest(kept: list[_EpisodeRef], episode: _EpisodeRef) -> None:
+    if (len(kept) < _MAX_NAMED or episode < kept[-1]) and episode not in kept:
+        insort(kept, episode)
+        del kept[_MAX_NAMED:]
 
 
 def _status_counts(counts: _Counts) -> StatusCounts:

@@ -19,10 +19,10 @@ ROWS = [
 
 def summary_from_one_worker_per_row():
     grader, total = grader_for(RUBRIC), RunTally()
-    for row in ROWS:
+    for position, row in enumerate(ROWS):
         tally = RunTally()
-        tally.add(grader.start(episode_from_dict(row)).result())
-        total.merge(pickle.loads(pickle.dumps(tally)))
+        tally.add(grader.start(episode_from_dict(row)).result(), 0)
+        total.merge(pickle.loads(pickle.dumps(tally)), position)
     return total.summary()
 
 
