@@ -35,7 +35,7 @@ def as_list(given: _Item | Iterable[_Item] | None) -> list[_Item]:
 
 
 def as_path(path: AnyPath) -> Path:
-    """There is no shell to expand `~`."""
+    """Expands `~`, since no shell has done so."""
     return Path(as_location(path))
 
 

@@ -41,9 +41,9 @@ def compare(
     """Say whether B is better or worse than A, pairing their results by task, as `rubric compare` does.
 
     Args:
-        sides: A and B, as `Results` or paths; any more are also set against A. One alone is split by `by`.
-            With `within`, they are values of `by`.
-        within: The results that hold the values A and B; the flag `--in`.
+        sides: A and B, as `Results` or paths; any others are also compared with A. One alone is split by
+            `by`. With `within`, they are values of `by`.
+        within: The results that contain the values A and B; the flag `--in`.
         by: The field that A and B are values of. Default: `model`.
         check: Compare one check.
         metric: Compare a number, such as `meta.cost` or `score`.
@@ -70,7 +70,7 @@ def compare(
 def diff(
     old: ResultsChoice, new: ResultsChoice, *, table: str | None = None, all: bool = False
 ) -> ReportView:
-    """Say why a score moved, as `rubric diff` does: what changed, and which episodes flipped through what.
+    """Explain a changed score, as `rubric diff` does: what changed, which episodes flipped, and why.
 
     Args:
         old: The earlier results, as `Results` or a path.
@@ -84,7 +84,7 @@ def diff(
 
 
 def _sources(sides: Sequence[object], names: Iterable[str]) -> list[ResultsSource]:
-    """Results that were read from a file go by its name, unless another side's were read from it too."""
+    """Results that were read from a file are named after it, unless another side came from it too."""
     files = [side._only_file() if isinstance(side, Results) else None for side in sides]
     return [
         _source(side, str(file) if file and files.count(file) == 1 else name)

@@ -1,4 +1,4 @@
-"""`rubric.read`, and the way from a caller's dicts to the engine's episodes."""
+"""`rubric.read`, and the conversion of a caller's dicts to the engine's episodes."""
 
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -48,7 +48,7 @@ class EpisodeDict(JsonObject):
     def __getattr__(self, name: str) -> Json:
         if name not in _ATTRIBUTES:
             raise AttributeError(
-                f"an episode has no attribute {name!r}; its keys are read as episode[{name!r}]"
+                f"an episode has no attribute {name!r}; to read a key, write episode[{name!r}]"
             )
         return self[name]
 
@@ -91,11 +91,11 @@ def read(
     Args:
         path: A file or a folder, or a list of them.
         more: Further files or folders.
-        format: The dump's format. By default it is known by its content.
+        format: The dump's format. By default it is detected from the content.
         map: Where fields are in rows of your own shape, as `{"reply": "answer"}` or `["reply=answer"]`.
         tasks: A file of task facts to join on by `task_id`.
-        failed_when: A regular expression. Where the dump does not say whether a call failed, it did if this
-            is found in the text of its result.
+        failed_when: A regular expression. If the dump does not say whether a call failed, the call counts
+            as failed when this is found in its result.
         join_sessions: Make one episode of all the traces of a session.
         plugins: Your own readers: functions, or Python files that define them.
 
@@ -120,7 +120,7 @@ def read(
 
 
 class RowConverter:
-    """Turns a caller's dicts into episodes. It is for one thread."""
+    """Turns a caller's dicts into episodes. It is not thread-safe."""
 
     def __init__(self, options: ReadOptions, read_warnings: ReadWarnings | None = None) -> None:
         self._failed_when = options.failed_when
@@ -132,7 +132,7 @@ class RowConverter:
             return row._for_scoring(self._failed_when)
         if not isinstance(row, dict):
             hint = 'a list of messages goes in `{"messages": […]}`; `score_many` takes a list of episodes'
-            raise RubricError(f"an episode is a dict, not `{type(row).__name__}`", hint)
+            raise RubricError(f"an episode must be a dict, not `{type(row).__name__}`", hint)
         suffix = f":{position}" if position else ""
         return read_dict(self._reader, jsontext.plain(row), _SOURCE + suffix, f"episode{suffix}")
 
@@ -149,15 +149,15 @@ class RowConverter:
 
 
 def require_episodes(rows: object) -> None:
-    """Refuse what can be iterated over but holds no episodes, such as a path or a data frame."""
+    """Refuse what can be iterated over but does not contain episodes, such as a path or a data frame."""
     if isinstance(rows, str | bytes | PathLike):
         hint = "`rubric.read(path)` reads a dump"
     elif isinstance(rows, Mapping):
         hint = "`score` takes one episode"
     elif hasattr(rows, "columns"):
-        hint = 'a data frame gives its rows with `to_dict("records")`'
+        hint = 'convert a data frame with `to_dict("records")`'
     elif not isinstance(rows, Iterable):
         hint = None
     else:
         return
-    raise RubricError(f"`episodes` is a list or an iterable of dicts, not `{type(rows).__name__}`", hint)
+    raise RubricError(f"`episodes` must be a list or an iterable of dicts, not `{type(rows).__name__}`", hint)

@@ -40,7 +40,8 @@ def to_frame(results: Iterable[ResultRecord], by: str) -> "DataFrame":
     try:
         import pandas
     except ImportError:
-        raise RubricError("`to_pandas` needs pandas", "run `pip install 'rubric-engine[pandas]'`") from None
+        hint = 'in a clone of the project, run `pip install ".[pandas]"`'
+        raise RubricError("`to_pandas` needs pandas", hint) from None
     rows_of = _episode_rows if by == "episode" else _check_rows
     rows: list[JsonObject] = []
     facts: dict[str, None] = {}

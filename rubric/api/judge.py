@@ -42,13 +42,13 @@ class Judge:
         record: A votes file to merge the votes into, on `close()`, at the end of a `with` block, and when
             `score_many` ends or is interrupted.
         replay: A votes file to take all votes from, so that no model is asked. If `record` is the same
-            file, the votes that it lacks are cast and added.
+            file, the votes that it lacks are requested and added.
         prune: Drop from `record` the questions that this judge was not asked, if it had no error.
         batch_out: Send nothing, and write the requests that are needed to this file on `close()`, in OpenAI's
             batch format. Checks that wait for them are in `error`, with the code `batch_pending`.
         batch_in: One or more files with the replies to such a batch, whose votes are cached and used.
-        labels: A filled-in sheet from `rubric label`, whose labels override the judge's verdicts. Those that
-            applied to nothing are logged as a warning on `close()`, or else when the judge is discarded.
+        labels: A filled-in label sheet, whose labels override the judge's verdicts. Unused labels are logged
+            as a warning on `close()`, or else when the judge is discarded.
         max_calls: The most requests to send, retries included.
         max_cost: The most US dollars to spend.
         requests_per_minute: The most requests to send in a minute. Default: the profile's, else no limit.
@@ -104,7 +104,8 @@ class Judge:
 
             if unusable := _first_given(options, _NOT_FOR_FUNCTIONS):
                 raise RubricError(
-                    f"`{unusable}` is for a model, not for a function", "`max_calls` caps its calls"
+                    f"`{unusable}` cannot be used when the judge is a function",
+                    "to limit the calls to a function, use `max_calls`",
                 )
             self._voter = FunctionVoter(function)
         self._session = open_judge(options, log.warning, own_voter=self._voter)
@@ -143,7 +144,7 @@ class Judge:
             self._session.save("unknown")
         self._warn_of_labels()
         if batch := self._session.usage().batch:
-            # A caller who does not hear of a further file, or of a cap, would send too few requests.
+            # Warn about a second file or a cap, or else the caller would send too few requests.
             is_split = len(batch.files) > 1 or (batch.needed or 0) > batch.requests
             for line in batch.lines():
                 log.log(logging.WARNING if is_split else logging.INFO, line)

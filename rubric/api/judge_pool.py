@@ -9,7 +9,7 @@ from rubric.judging.session import JudgeSession
 
 
 class JudgePool:
-    """A named judge is kept. A function's is dropped once a call ends well, since its votes may go stale."""
+    """Keeps named judges. A function's is dropped after a successful call, as its votes may go stale."""
 
     def __init__(self) -> None:
         self._judges: dict[str, Judge] = {}

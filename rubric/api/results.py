@@ -84,7 +84,7 @@ class Results(Sequence[Result]):
         return f"<Results of {plural(len(self), 'episode')}: {statuses}>"
 
     def save(self, path: AnyPath) -> None:
-        """Write the file that `rubric score --out` writes. An earlier one is replaced whole or not at all."""
+        """Write the file that `rubric score --out` writes. An existing file is replaced atomically."""
         target = as_path(path)
         if target.exists():
             dumps = {jsontext.loads(line).get("source", "").rpartition(":")[0] for line in self._lines}
@@ -95,7 +95,7 @@ class Results(Sequence[Result]):
     def to_pandas(self, by: Literal["episode", "check"] = "episode") -> "DataFrame":
         """Return a data frame with a row for each episode, or for each check in each episode.
 
-        Count by its column `outcome`, which keeps a failure apart from an error, a run that died, an empty
+        Count by its column `outcome`, which separates a failure from an error, a run that died, an empty
         episode, a skipped check and a penalty that was avoided.
         """
         from rubric.api.frames import to_frame
@@ -136,8 +136,8 @@ class Results(Sequence[Result]):
             title: The report's heading.
             table: Show only this table, whole.
             all: Do not cut long tables.
-            html: Also write the page that works offline to this file.
-            transcripts: Put the transcripts in that page, where their dumps can still be read.
+            html: Also write the HTML report to this file.
+            transcripts: Include the transcripts in the HTML report, if their dumps can still be read.
             format: This and the keywords after it say how to read those dumps, as in `rubric.read`.
         """
         from rubric.analysis.selection import parse_selection
@@ -164,16 +164,16 @@ class Results(Sequence[Result]):
         return self._files[0] if len(set(self._files)) == 1 else None
 
     def _as_source(self, name: str) -> ResultsInMemory:
-        """`name` stands where a command shows a file's name."""
+        """`name` is shown in place of a file name."""
         if not self._lines:
-            raise RubricError(f"`{name}` holds no results")
+            raise RubricError(f"`{name}` contains no results")
         return ResultsInMemory(name, self._lines, self._files)
 
 
 def _encode(result: object) -> bytes:
     if not isinstance(result, Result):
         hint = "`rubric.read_results(path)` reads a file"
-        raise RubricError(f"`Results` holds `Result` objects, not `{type(result).__name__}`", hint)
+        raise RubricError(f"`Results` takes `Result` objects, not `{type(result).__name__}`", hint)
     return jsontext.dumps(result.to_dict()) + b"\n"
 
 
@@ -185,7 +185,7 @@ def read_results(path: AnyPath | Sequence[AnyPath], *more: AnyPath) -> Results:
         more: Further files or folders.
 
     Raises:
-        RubricError: A file cannot be read, or holds something else.
+        RubricError: A file cannot be read, or is not a results file.
     """
     lines: list[bytes] = []
     files: list[Path | None] = []

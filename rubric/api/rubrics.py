@@ -70,7 +70,7 @@ class Rubric:
         return f"<Rubric {one_line(names)} with {plural(len(self._rulebook.checks), 'check')}>"
 
     def score(self, episode: JsonObject, judge: JudgeChoice = None) -> Result:
-        """Grade one episode. An unusable episode or a fault of the judge gives an `error` result.
+        """Grade one episode. An unusable episode or a failure of the judge gives an `error` result.
 
         Args:
             episode: A native episode, or one row of another format, such as tau-bench.
@@ -105,7 +105,7 @@ class Rubric:
         It works inside a running event loop too. After an interrupt, the judge keeps the votes so far.
 
         Args:
-            episodes: What `rubric.read` gave or any part of it, or any iterable of what `score` takes.
+            episodes: Episodes from `rubric.read`, or any iterable of the dicts that `score` takes.
             judge: A `Judge`, or what its `model` takes. Default: the embedded judge.
             progress: Whether to show a progress bar. Default: in a terminal or a notebook.
         """
@@ -191,13 +191,13 @@ def load(
         path: A `.rubric` file, or a folder of them.
         plugins: Functions that rubrics can call by name, or a dict of names and functions; and Python files
             with `@rubric.condition` or `@rubric.reader` functions, which are run.
-        failed_when: A regular expression. Where an episode does not say whether a call failed, it did if
-            this is found in the text of its result.
+        failed_when: A regular expression. If an episode does not say whether a call failed, the call counts
+            as failed when this is found in its result.
         skip_failed: Ask the judge nothing about an episode that has failed a required check. The checks that
             this leaves undecided are marked `skipped`, and earn nothing.
 
     Raises:
-        RubricError: A file cannot be read, or has mistakes. The message lists them all.
+        RubricError: A file cannot be read, or has errors. The message lists them all.
     """
     if isinstance(path, str) and "{" in path and '"' in path and not os.path.exists(path):  # noqa: PTH110
         raise RubricError("`load` takes a path, not a rubric's text", "`rubric.loads` takes the text")
@@ -207,7 +207,7 @@ def load(
 def loads(
     text: str, plugins: PluginChoices = (), *, failed_when: str | None = None, skip_failed: bool = False
 ) -> Rubric:
-    """Compile the text of a rubric file. Its imports start from the current folder.
+    """Compile the text of a rubric file. Its imports are relative to the current folder.
 
     The other arguments are those of `load`.
     """

@@ -22,8 +22,8 @@ def starter_rubric(counts: DumpCounts, name: str) -> str:
     ]
     body = "\n\n".join(filter(None, ("\n".join(f"  {line}" for line in lines) for lines in sections)))
     return (
-        f"# A start, written from what the agents did in {plural(counts.episodes, 'episode')}.\n"
-        "# Make the checks that say what they should do `required`, and delete the rest.\n"
+        f"# A starter rubric, based on what the agents did in {plural(counts.episodes, 'episode')}.\n"
+        "# Mark the checks that describe correct behaviour as `required`, and delete the rest.\n"
         f"rubric {string_literal(name)} {{\n{body}\n}}\n"
     )
 
@@ -39,7 +39,7 @@ def _basic_checks(counts: DumpCounts) -> Iterator[str]:
     if counts.tools:
         yield 'scored "makes no failed call": not exists(calls where not .ok)'
         max_calls = _percentile_90(counts.episodes_by_call_count)
-        yield f'scored "is brisk": count(calls) <= {max_calls}  # as 9 in 10 episodes are'
+        yield f'scored "is brisk": count(calls) <= {max_calls}  # true of at least 9 in 10 episodes'
 
 
 def _percentile_90(histogram: Counter[int]) -> int:

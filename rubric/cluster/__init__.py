@@ -1,6 +1,6 @@
-"""`--engine ray`: grades shards and casts votes on a Ray cluster.
+"""`--engine ray`: grades shards and asks the judge on a Ray cluster.
 
-The process that the user started is the driver. It alone writes results, and it holds the judge's session.
+The process that the user started is the driver. It alone writes results, and it owns the judge's session.
 
 - `engine.open_cluster`: the entry point, which gives a grading engine and a wrapper for the voter
 - `connection.connected`: starts or joins Ray; `ray_internals` holds every use of Ray's private parts

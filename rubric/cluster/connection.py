@@ -85,7 +85,7 @@ def _cannot_join(address: str, why: str) -> RubricError:
 def host_and_port(address: str) -> tuple[str, int]:
     if "://" in address:
         raise RubricError(
-            f"`{address}` is a URL, and Ray Client and the dashboard cannot be joined",
+            f"`{address}` is a URL; Ray Client and dashboard addresses are not supported",
             f"run this on one of the cluster's machines, or with `ray job submit`; {_ADDRESS_HELP}",
         )
     try:

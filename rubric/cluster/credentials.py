@@ -1,4 +1,4 @@
-"""Finds work that holds a credential. It stays on the driver, since a redacted copy would not work."""
+"""Finds work that contains a credential. It stays on the driver, since a redacted copy would not work."""
 
 from typing import TYPE_CHECKING
 

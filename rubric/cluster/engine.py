@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Cluster:
-    """`engine` grades shards on workers, and `wrap_voter` makes a voter cast its votes there."""
+    """`engine` grades shards on workers, and `wrap_voter` makes a voter request its votes there."""
 
     def __init__(self, jobs: int | None, notify: Callable[[str], None], cleanup: ExitStack) -> None:
         self._jobs, self._notify, self._cleanup = jobs, notify, cleanup

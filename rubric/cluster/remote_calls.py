@@ -1,6 +1,6 @@
 """Calls a function on a worker, after checking that the worker has the same code as the driver.
 
-The version check has no home on the worker. It is made of nested functions, which Ray sends by value, and it
+The version check is not imported on the worker. It is made of nested functions, which Ray sends by value, and
 needs only `rubric.__version__` and `rubric.__file__`, so it works against any release and any module layout.
 Those functions must not refer to any other name in this package.
 """

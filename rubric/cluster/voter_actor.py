@@ -49,7 +49,7 @@ def _comparable_settings(voter: Voter, profile: Profile) -> dict[str, object]:
 
 _ADVICE = {
     "model": "put the same model folder at the same path on every machine",
-    "endpoint": "give `--api-base`, or set the provider's base URL variable alike on every machine",
+    "endpoint": "give `--api-base`, or set the provider's base URL variable to the same value everywhere",
     "price": "install one release of litellm everywhere, or set `input_price` and `output_price`",
 }
 
@@ -74,7 +74,7 @@ async def start_voter(spec: VoterSpec, cpus: int) -> None:
         voter = spec.build()
         for name, value in _comparable_settings(voter, spec.profile).items():
             if value != spec.expected[name]:
-                raise RubricError(f"the judge has another {name} than on this machine", _ADVICE[name])
+                raise RubricError(f"the judge has a different {name} than on this machine", _ADVICE[name])
         await voter.prepare()
     _voter = voter
 

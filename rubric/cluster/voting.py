@@ -33,7 +33,7 @@ def voter_on_workers(
     voter: Voter, profile: Profile, max_machines: int | None, notify: Callable[[str], None]
 ) -> Iterator[Voter]:
     if profile_has_credential(profile):
-        notify("note: the judge's settings hold a credential, so votes are cast on this machine")
+        notify("note: the judge's settings contain a credential, so this machine asks the judge")
         yield voter
         return
     pool = _ActorPool(voter_actor.VoterSpec.of(voter, profile), max_machines, notify)
@@ -84,7 +84,7 @@ class _RemoteVoter:
             self._pool.discard(chosen)
             # The request may have been sent, and billed.
             fault = Fault(
-                WORKER_LOST, "the worker that cast the vote was lost", "retry", one_line(str(error))
+                WORKER_LOST, "the worker that requested the vote was lost", "retry", one_line(str(error))
             )
             return CallResult(fault, usage=None)
         finally:
@@ -95,7 +95,7 @@ class _RemoteVoter:
 
 
 def _naming_worker(fault: Fault, host: str) -> Fault:
-    """Say where a fault that stops the run, or may, was met."""
+    """Add the worker's name to a failure that may stop the run."""
     if fault.suspicion:
         return replace(fault, suspicion=_naming_worker(fault.suspicion, host))
     if fault.remedy != "stop":

@@ -28,8 +28,8 @@ from rubric.support.jsontext import Json
 RewardKind = Literal["pass", "score", "gated"]
 ErrorPolicy = Literal["zero", "skip", "raise"]
 
-# Errors of the judge, the dataset and the rubric. An agent can bring about any other, as with a malformed
-# call or a reply that the judge refuses, and would gain if that spared it a low reward.
+# Errors of the judge, the dataset and the rubric. An agent can cause any other error, as with a malformed
+# call or a reply that the judge refuses, and skipping it would let the agent avoid a low reward.
 _SKIPPABLE_CODES = frozenset(
     {
         *(voter.BAD_KEY, voter.UNAVAILABLE, voter.UNKNOWN_MODEL, voter.UNREACHABLE, CAP_REACHED),
@@ -59,10 +59,10 @@ class RewardRule:
         }
 
     def reward(self, result: ResultRecord) -> float | None:
-        """The reward, or None to leave the episode out. What an error leaves in doubt earns nothing."""
+        """The reward, or None to leave the episode out. What could not be graded earns nothing."""
         if errors := self.errors(result):
             if self._on_error == "raise":
-                hint = '`on_error="zero"` or `"skip"` goes on after an error'
+                hint = 'to continue after an error, pass `on_error="zero"` or `"skip"`'
                 raise RubricError(f"an episode could not be graded: {describe_errors(errors)}", hint)
             if self._on_error == "skip" and result.status != "fail" and all(map(self._is_skippable, errors)):
                 return None

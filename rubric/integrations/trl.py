@@ -111,7 +111,7 @@ class _RewardFunction:
         errors = list(filter(None, map(self._rule.errors, results)))
         if errors:
             counts = f"{len(errors)} of {len(results)} completions"
-            outcome = f"{skipped} of them got None" if skipped else "get no reward for what is in doubt"
+            outcome = f"{skipped} of them got None" if skipped else "the checks in error earned nothing"
             _log.warning(f"{counts} could not be graded, and {outcome}: {describe_errors(errors[0])}")
         if results and callable(log_metric):
             for status in ("pass", "error"):
@@ -120,7 +120,7 @@ class _RewardFunction:
 
 
 def _row(columns: dict[str, object], index: int, size: int) -> JsonObject:
-    """A dataset holds None where a row lacks a column, and that is a missing fact."""
+    """A dataset has None where a row lacks a column, and that is a missing fact."""
     cells = {
         name: to_json_data(column[index])
         for name, column in columns.items()
@@ -133,7 +133,7 @@ def _messages(text_or_messages: object, role: str) -> list[JsonObject]:
     if isinstance(text_or_messages, str):
         return [{"role": role, "content": text_or_messages}]
     if not isinstance(text_or_messages, list) or not all(isinstance(turn, dict) for turn in text_or_messages):
-        raise RubricError("a prompt or a completion is text, or a list of messages")
+        raise RubricError("a prompt or a completion must be text or a list of messages")
     return [
         turn if type(turn.get("content")) is str else turn | {"content": to_json_data(turn.get("content"))}
         for turn in text_or_messages

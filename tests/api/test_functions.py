@@ -204,7 +204,7 @@ def test_a_blocking_function_is_called_concurrently():
 def test_a_judge_that_cannot_work_is_refused():
     with pytest.raises(rubric.RubricError, match="must take one argument"):
         rubric.Judge(lambda criterion, text: True)
-    with pytest.raises(rubric.RubricError, match="`max_cost` is for a model"):
+    with pytest.raises(rubric.RubricError, match="`max_cost` cannot be used"):
         rubric.Judge(lambda _: True, max_cost=1)
     with pytest.raises(rubric.RubricError, match="`max_calls` cannot be sent"):
         pickle.dumps(rubric.Judge(lambda _: True, max_calls=0))

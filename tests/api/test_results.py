@@ -150,7 +150,7 @@ def test_frames_keep_outcomes_apart():
 
 def test_the_error_without_pandas_names_the_extra(incident, monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
-    with pytest.raises(rubric.RubricError, match=r"rubric-engine\[pandas\]"):
+    with pytest.raises(rubric.RubricError, match=r'in a clone .* `pip install "\.\[pandas\]"`'):
         incident.to_pandas()
 
 

@@ -270,7 +270,7 @@ def test_a_judge_whose_settings_hold_a_credential_stays_on_the_driver(nodes):
     voter, notes = build_voter(profile), []
     with voter_on_workers(voter, profile, None, notes.append) as wrapped:
         assert wrapped is voter
-    assert "votes are cast on this machine" in notes[0]
+    assert "this machine asks the judge" in notes[0]
 
 
 def test_a_dump_that_workers_lack_is_an_error(nodes):
@@ -302,7 +302,7 @@ def test_another_endpoint_on_a_worker_is_an_error(nodes, server, tmp_path):
     server.requests.clear()
     arguments = [nodes.private / "judged.rubric", "small.jsonl", "--judge", MODEL, "--cache", tmp_path]
     done = nodes.score_on_ray(*arguments, env={"OPENAI_BASE_URL": server.url})
-    assert "the judge has another endpoint" in refusal(done)
+    assert "the judge has a different endpoint" in refusal(done)
     assert server.count == 0
 
 

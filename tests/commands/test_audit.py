@@ -42,7 +42,7 @@ def test_junit_has_a_failure_for_each_finding(tmp_path):
 def test_only_narrows_to_tasks_and_never_to_checks():
     assert cli("audit", *BROKEN, "--only", "gates_three").stdout.count("in 1 task and") == 1
     done = cli("audit", *BROKEN, "--only", "*")
-    assert (done.returncode, "needs all the checks" in done.stderr) == (2, True)
+    assert (done.returncode, "limited to some of the checks" in done.stderr) == (2, True)
 
 
 def test_skipping_checks_is_refused():

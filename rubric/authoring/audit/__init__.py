@@ -1,4 +1,4 @@
-"""Finds faults in a rubric and its harness, before they are taken for faults of a model.
+"""Finds bugs in a rubric and its harness, so that they are not mistaken for a model's failures.
 
 indexing.IndexingJob: gathers tasks, prompts and results while a dump is graded
 audit_judge.AuditJudge: puts the audit's own questions to the judge

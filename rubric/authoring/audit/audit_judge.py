@@ -1,4 +1,4 @@
-"""Puts the audit's own questions to the judge. A missing answer is never taken for a yes or a no."""
+"""Asks the judge the audit's own questions. A missing answer is never treated as a yes or a no."""
 
 from collections.abc import Awaitable, Callable, Hashable, Iterable
 from typing import TypeVar
@@ -23,7 +23,7 @@ class Undecided(Exception):
 
 
 class FailedControl(Undecided):
-    """The judge said yes, but says so of a neutral prompt as well."""
+    """The judge said yes, but also said yes about a neutral prompt."""
 
 
 class AuditJudge:
@@ -66,7 +66,7 @@ class AuditJudge:
         if judgement.verdict == "pass":
             control = _require_verdict(await self.decide(question._replace(evidence=_CONTROL_EVIDENCE)))
             if control.verdict == "pass":
-                raise FailedControl("the judge says the same of a prompt that asks for nothing")
+                raise FailedControl("the judge gives the same answer for a prompt that asks for nothing")
         return judgement
 
     async def confirms(self, question: Question) -> bool:

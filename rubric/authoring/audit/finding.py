@@ -14,7 +14,7 @@ _MAX_LISTED = 25
 
 
 class Occurrence(NamedTuple):
-    """One occurrence of a fault. Those with the same check and message are grouped into one finding.
+    """One occurrence of a bug. Those with the same check and message are grouped into one finding.
 
     `checks` has each check concerned, with its filled-in name. The finding is reported at the first.
     """
@@ -27,7 +27,7 @@ class Occurrence(NamedTuple):
 
 
 class NotChecked(NamedTuple):
-    """Something that a detector could not decide. With no `task`, it holds for all tasks."""
+    """Something that a detector could not decide. With no `task`, it applies to all tasks."""
 
     reason: str
     task: str | None = None

@@ -76,7 +76,7 @@ class _Ban(NamedTuple):
 
 
 class _Query(NamedTuple):
-    """A yes to `question` is set aside by a no to `confirmation`, or by a yes to any of `exceptions`."""
+    """A yes to `question` is overruled by a no to `confirmation`, or by a yes to any of `exceptions`."""
 
     question: Question
     confirmation: Question | None = None
@@ -99,9 +99,11 @@ def find_forbidden_requests(audit: AuditContext) -> Iterator[DetectorResult]:
         for applied in task.required:
             bans = _bans(audit.index.formula(applied))
             if bans and not task.prompts:
-                yield NotChecked("there is no prompt to set against what is forbidden", task.id)
+                yield NotChecked("there is no prompt to compare with the negative checks", task.id)
             elif bans and is_embedded:
-                reason = "prompts were read only for a ban's own words; a chat `--judge` reads them whole"
+                reason = (
+                    "only sentences with a negative check's words were read; a chat `--judge` reads them all"
+                )
                 yield NotChecked(reason, task.id)
             for prompt, source in list(task.prompts.items())[:_MAX_PROMPTS] if bans else ():
                 queries = (
@@ -112,7 +114,7 @@ def find_forbidden_requests(audit: AuditContext) -> Iterator[DetectorResult]:
     answers = audit.judge.decide_each(
         partial(_ask_judge, audit.judge), distinct[:MAX_SENTENCES] if is_embedded else distinct
     )
-    over_limit = Undecided(f"it is asked about only {MAX_SENTENCES} sentences")
+    over_limit = Undecided(f"the judge is asked about at most {MAX_SENTENCES} sentences")
     for request in requests:
         if answer := answers.get(request.query, over_limit):
             yield _report(request, answer)
@@ -125,7 +127,7 @@ async def _ask_judge(judge: AuditJudge, query: _Query) -> Judgement | None:
         raise Undecided(one_line(judgement.reason, 200))
     if judgement.verdict == "fail":
         return None
-    # If one of the further questions goes unanswered, the finding stands.
+    # If one of the further questions goes unanswered, the finding is still reported.
     if query.confirmation and (await judge.decide(query.confirmation)).verdict in ("fail", "no_evidence"):
         return None
     for exception in query.exceptions:

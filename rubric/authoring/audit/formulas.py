@@ -140,7 +140,7 @@ def as_narrowing(formula: Formula) -> Formula:
 
 def conflict(one: Formula, other: Formula) -> bool:
     """Whether the two provably cannot both be true."""
-    # Most pairs are two requirements, which more events would meet, or two bans, which no events would.
+    # Most pairs are two requirements (met by more events) or two negative checks (met by no events).
     if type(one) is type(other) and isinstance(one, Exists | Negation):
         return False
     return implies(one, negated(other)) or implies(other, negated(one))

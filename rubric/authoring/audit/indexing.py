@@ -19,7 +19,9 @@ class IndexingJob(Job):
 
     def __init__(self, job: Job) -> None:
         if job.grader.partial:
-            raise RubricError("an audit needs all the checks", "give `--only` a task id or an episode id")
+            raise RubricError(
+                "an audit cannot be limited to some of the checks", "give `--only` a task id or an episode id"
+            )
         super().__init__(job.program, job.reading, job.replay, job.only)
         self.rulebook = job.rulebook
         self.index = AuditIndex(job.rulebook)
@@ -59,7 +61,7 @@ class IndexingJob(Job):
             raise RubricError("there is no readable episode to audit", first_fault)
 
     def add_tasks_not_run(self, has_dumps: bool) -> None:
-        """Adds the rest of the tasks file. With no tasks file and no dump, each rubric's globs stand in."""
+        """Adds the rest of the tasks file. With no tasks file and no dump, each rubric's globs are used."""
         if self.only:
             return
         if self.reading.tasks:

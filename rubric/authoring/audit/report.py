@@ -13,7 +13,7 @@ from rubric.support.display import one_line, plural
 _MAX_EVIDENCE = 4
 _MAX_EVIDENCE_IN_JSON = 100
 
-# The ids of the tasks that were not checked, by code and reason. Empty where the reason holds for all tasks.
+# The ids of the tasks that were not checked, by code and reason. Empty where it applies to all tasks.
 SkippedTasks = dict[tuple[str, str], dict[str, None]]
 
 
@@ -43,7 +43,10 @@ class AuditReport:
 
     def text(self) -> str:
         waived = list(map(_waived_text, self.waived))
-        stale = [f"{waiver.span.at}: `{waiver.code.text}` has nothing to waive" for waiver in self.stale]
+        stale = [
+            f"{waiver.span.at}: `{waiver.code.text}` matches no finding, so the waiver can be removed"
+            for waiver in self.stale
+        ]
         not_checked = [
             f"{code}: {one_line(reason, 300)}" + (f" ({listed(tasks, 3)})" if tasks else "")
             for (code, reason), tasks in self.not_checked.items()
@@ -74,7 +77,9 @@ class AuditReport:
         read = f"{plural(self._task_count, 'task')} and {plural(self.index.episodes, 'episode')}"
         found = plural(len(self.findings), "finding") if self.findings else "no findings"
         summary = f"{found}{f', {len(self.waived):,} waived' * bool(self.waived)}, in {read}"
-        advice = '\nto accept one, write in its rubric: waive CODE [on "check"] [for "task"] because "reason"'
+        advice = (
+            '\nto accept a finding, add to its rubric: waive CODE [on "check"] [for "task"] because "why"'
+        )
         return summary + advice * bool(self.findings)
 
 

@@ -30,7 +30,7 @@ def _skipped_by_all(index: AuditIndex) -> SkippedTasks:
     if unused := [f"`{r.name}`" for r in index.rulebook.program.rubrics if r not in in_use]:
         skipped["all", f"no task is graded by the rubric {listed(unused, 5)}"] = {}
     if index.left_out:
-        reason = f"past {MAX_TASKS:,} tasks, or 20 sets of facts for one, episodes are graded but not studied"
+        reason = f"only the first {MAX_TASKS:,} tasks, and 20 sets of facts for each, are audited"
         skipped["all", reason] = {}
     return skipped
 

@@ -31,7 +31,7 @@ def find_unreachable_scores(
         scored = [each for each in checks if each.check.node.role == "scored" and each.weight]
         if len(scored) > _MAX_CHECKS:
             yield NotChecked(
-                f"only the first {_MAX_CHECKS} scored checks are set against each other", task.id
+                f"only the first {_MAX_CHECKS} scored checks are compared with each other", task.id
             )
         losses = _losses(index, scored[:_MAX_CHECKS], required)
         best = ((each, losses[each][0] if each in losses else best_value(each)) for each in checks)
@@ -61,10 +61,10 @@ def _losses(index: AuditIndex, scored: list[AppliedCheck], required: list[Formul
             continue
         formula = formula if each.weight > 0 else negated(formula)
         if is_impossible(formula):
-            verdict = "can never hold" if each.weight > 0 else "is always charged"
+            verdict = "can never pass" if each.weight > 0 else "is always charged"
             losses[each] = 1 - best_value(each), f"{name} {verdict}"
         elif any(conflict(formula, other) for other in required):
-            losses[each] = 1 - best_value(each), f"a required check costs {name}"
+            losses[each] = 1 - best_value(each), f"meeting a required check loses points on {name}"
         else:
             earns[each] = formula
     # Of two that conflict, at least the lighter is lost. No check is in two pairs, so no loss counts twice.
@@ -72,6 +72,6 @@ def _losses(index: AuditIndex, scored: list[AppliedCheck], required: list[Formul
     for heavier, lighter in combinations(sorted(earns, key=lambda each: -abs(each.weight)), 2):
         if paired.isdisjoint((heavier, lighter)) and conflict(earns[heavier], earns[lighter]):
             paired |= {heavier, lighter}
-            why = f"either {quoted(heavier.name)} or {quoted(lighter.name)} is lost"
+            why = f"points are lost on either {quoted(heavier.name)} or {quoted(lighter.name)}"
             losses[lighter] = 1 - best_value(lighter), why
     return losses

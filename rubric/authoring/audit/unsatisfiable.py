@@ -73,7 +73,7 @@ def _consequences(formula: Formula) -> list[Formula] | None:
 
 
 def _is_banned(requirement: Exists, bans: list[Exists]) -> bool:
-    """Whether every event that would meet the requirement breaks one of the bans."""
+    """Whether every event that would meet the requirement breaks one of the negative checks."""
     avoided = [negated(ban.condition) for ban in bans if is_substream(requirement.stream, ban.stream)]
     return _consequences(every([requirement.condition, *avoided])) is None
 

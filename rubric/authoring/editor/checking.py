@@ -1,4 +1,4 @@
-"""`rubric check`: the mistakes in any number of files and folders, each reported once."""
+"""`rubric check`: the errors and warnings in any number of files and folders, each reported once."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -55,7 +55,7 @@ class CheckReport:
 
     def summary(self) -> str:
         counts = [plural(n, noun) for n, noun in ((self.errors, "error"), (self.warnings, "warning")) if n]
-        return f"{plural(len(self.files), 'file')} checked: {', '.join(counts) or 'no mistakes'}"
+        return f"{plural(len(self.files), 'file')} checked: {', '.join(counts) or 'no errors'}"
 
     def to_json(self) -> CheckReportJson:
         mistakes = [_unreadable_json(path, error) for path, error in self.unreadable.items()]

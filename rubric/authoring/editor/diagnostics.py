@@ -1,4 +1,4 @@
-"""A document's mistakes, as an editor underlines them."""
+"""A document's errors and warnings, as an editor underlines them."""
 
 from rubric.authoring.editor.documents import OpenDocument
 from rubric.language import syntax as ast

@@ -27,39 +27,39 @@ FIELDS = {
     "result": "What the tool answered.",
     "ok": "True only if the call was answered without error.",
     "text": "What was said.",
-    "step": "The event's place in the conversation, from 1.",
-    "turn": "The user's message or the model's response, from 1. Calls that were sent together share it.",
+    "step": "The event's position in the conversation, counting from 1.",
+    "turn": "The number of the user's message or model's response, from 1. Calls sent together share it.",
     "speaker": '`"user"`, `"system"`, or `"agent"` for a reply or a call.',
     "readable": "False if the provider hid or encrypted the reasoning.",
-    "time": "Seconds from the episode's start, where the dump has a clock.",
+    "time": "Seconds from the episode's start, if the dump has timestamps.",
 }
 EPISODE_KEYS = ("id", "task_id", "model", "trial", "stop_reason", "error", "state", "task", "meta")
 QUANTIFIERS = {
-    "all": "`all(CONDITION for x in XS)` holds if the condition does for every member, or there is none.",
-    "any": "`any(CONDITION for x in XS)` holds if the condition does for some member.",
+    "all": "`all(CONDITION for x in XS)` is true if every item meets the condition, or there are no items.",
+    "any": "`any(CONDITION for x in XS)` is true if at least one item meets the condition.",
 }
 MODIFIERS = {
     "bucket": 'The kind of failure that reports count this check under: a word, `"…"`, `f"…"` or `(EXPR)`.',
     "weight": (
         "The check's share of the score: a number or `(EXPR)`, 1 by default. "
-        "Below 0, a `scored` check is a penalty."
+        "A `scored` check with a negative weight is a penalty."
     ),
-    "goal": "What the agent is told of this check.",
+    "goal": "The instruction for the agent that `rubric brief` prints for this check.",
 }
 KEYWORDS = {
-    "rubric": '`rubric "name" for "glob" { … }` grades the tasks whose ids match; without `for`, all.',
+    "rubric": '`rubric "name" for "glob" { … }` grades the tasks whose ids match. The default is all tasks.',
     "import": '`import "common.rubric"` brings in the definitions of another file.',
-    "let": "`let name = value` names a value, and `let name(a, b) = value` a function, for use below.",
+    "let": "`let name = value` defines a value, and `let name(a, b) = value` defines a function.",
     "required": "A check that the episode must pass.",
-    "scored": "A check that counts toward the score. It is true or false, or a number from 0 to 1.",
-    "diagnostic": "A check that is recorded, and counts for nothing.",
-    "hidden": "The check counts as usual, and appears in nothing that is written for the agent.",
-    "pass": "`pass if score >= 0.7` passes an episode with that score, if its `required` checks hold.",
-    "score": "The weight that was earned, over the total positive weight, from 0 to 1.",
-    "for": "`for x in XS { … }` repeats checks, and `[EXPR for x in XS]` gives a value for each member.",
-    "where": "`XS where CONDITION` keeps the members that meet the condition, in which `.field` reads each.",
-    "example": "An episode, with the statuses that `rubric test` expects of it.",
-    "expect": '`expect pass` and `expect score 0.5` are of the episode, `expect "check" fail` of a check.',
+    "scored": "A check that counts towards the score. It is true or false, or a number from 0 to 1.",
+    "diagnostic": "A check that is recorded, but affects neither the status nor the score.",
+    "hidden": "The check counts as usual, but is left out of the agent's brief and feedback.",
+    "pass": "`pass if score >= 0.7` passes an episode with that score, if its `required` checks pass.",
+    "score": "The weight that was earned, divided by the total positive weight, from 0 to 1.",
+    "for": "`for x in XS { … }` repeats checks, and `[EXPR for x in XS]` gives a value for each item.",
+    "where": "`XS where CONDITION` keeps the items that meet the condition. `.field` reads an item's field.",
+    "example": "An episode, with the statuses that `rubric test` expects for it.",
+    "expect": '`expect pass` and `expect score 0.5` test the episode; `expect "check" fail` tests a check.',
     "waive": '`waive FINDING on "check" for "glob" because "…"` accepts a finding of `rubric audit`.',
 }
 

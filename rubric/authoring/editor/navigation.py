@@ -92,7 +92,7 @@ def _reference_at(document: OpenDocument, program: Program, offset: int) -> _Ref
         case [*_, ast.Name() as name]:
             target = program.binders.get(name)
         case [*_, ast.Call(function=word), last] if last is word:
-            # `program.functions` lacks the calls that have mistakes.
+            # `program.functions` lacks the calls that have errors.
             target = visible_functions(file, enclosing).get(word.text)
         case [*_, ast.Let(name=word) | ast.FunctionDefinition(name=word) as statement, last] if last is word:
             target = statement

@@ -11,7 +11,7 @@ from rubric.support.display import one_line
 
 
 def symbols_of(statements: Iterable[ast.Node], positions: PositionConverter) -> Iterator[DocumentSymbol]:
-    """What stands inside `for` and `if` is listed directly under its rubric."""
+    """Statements inside `for` and `if` are listed directly under its rubric."""
     for node in statements:
         if isinstance(node, ast.Loop | ast.Branch):
             yield from symbols_of(ast.children(node), positions)

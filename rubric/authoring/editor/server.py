@@ -100,7 +100,7 @@ async def _read_dumps(ls: Server, _: types.InitializedParams) -> None:
     try:
         ls.vocabulary = await asyncio.to_thread(read_vocabulary, ls.dumps, ls.reading)
     except (RubricError, OSError) as error:
-        ls.warn(f"no names are completed from the dump: {error}")
+        ls.warn(f"cannot complete names from the dump: {error}")
     else:
         message = f"completing names from {plural(ls.vocabulary.episodes, 'episode')}"
         ls.window_log_message(types.LogMessageParams(types.MessageType.Info, message))

@@ -1,4 +1,4 @@
-"""The events that a check's outcome rests on, and the values in them that it may expect."""
+"""The events that a check's outcome depends on, and the values in them that it may expect."""
 
 from collections.abc import Iterator
 

@@ -181,9 +181,9 @@ def _episode_source(example: RubricExample) -> JsonObject | Path:
         return (example.file.source.path or Path("rubric")).parent / value
     if not isinstance(value, dict):
         reason = value.reason if isinstance(value, Unknown) else "it is neither a map nor a path"
-        raise RubricError(f"this is no episode: {reason}")
+        raise RubricError(f"this is not an episode: {reason}")
     if example.node.episode_id is not None:
-        raise RubricError("`id` picks an episode from a dump, and this one is written out", "remove `id`")
+        raise RubricError("`id` selects an episode from a dump, but this one is inline", "remove `id`")
     return value
 
 
@@ -196,7 +196,7 @@ def _inline_episode(
         {"id": example.name, "task_id": task_id, "model": "example"} | row, example.at, reading
     )
     if isinstance(episode, UnreadableRow):
-        raise RubricError(f"this episode cannot be read: {episode.reason}", "it takes the native format")
+        raise RubricError(f"this episode cannot be read: {episode.reason}", "write it in the native format")
     if reading.tasks and "task_id" in row:
         TaskJoin(reading.tasks, read_warnings).join(episode.record)
     return episode
@@ -209,7 +209,7 @@ def _dump_episodes(example: RubricExample, path: Path, dump: _Dump) -> list[Epis
             raise RubricError(f"`{path}` has no episode `{wanted}`", suggest(wanted, dump.by_id))
         episodes = dump.by_id[wanted]
     if not episodes:
-        raise RubricError(f"`{path}` holds no episode")
+        raise RubricError(f"`{path}` contains no episodes")
     for episode in episodes:
         if isinstance(episode, UnreadableRow):
             raise RubricError(f"{episode.source} cannot be read: {episode.reason}")

@@ -1,6 +1,6 @@
 """The mutations that test what a check says about when events happen, and how often.
 
-Each breaks a rule that the check states. What it leaves free, as with `ordered=false`, is no damage.
+Each breaks a rule that the check states. What it allows, as with `ordered=false`, is not mutated.
 """
 
 from collections.abc import Container, Iterator

@@ -11,13 +11,13 @@ from rubric.support.display import one_line, plural
 from rubric.support.tables import table
 
 _ADVICE: dict[MutationKind, str] = {
-    "drop": "a check that holds over nothing needs an `exists(…)` beside it",
-    "near_miss": "compare the value with the one expected; in text, with `whole=true`",
+    "drop": "the check passes when there are no such events; add an `exists(…)` condition",
+    "near_miss": "compare the value with the expected one; when searching text, add `whole=true`",
     "failed_call": "add `and .ok` to the filter on `calls`",
-    "out_of_window": "put the window on the events that carry the content",
-    "extra_call": "make the match hold on its own, and not as one side of an `or`",
-    "out_of_order": "put the order on the calls that carry the content",
-    "same_turn": "put the order on the calls that carry the content",
+    "out_of_window": "apply the window to the same events whose content is checked",
+    "extra_call": "give the match a check of its own, so that it is not one side of an `or`",
+    "out_of_order": "check the order of the same calls whose content is checked",
+    "same_turn": "check the order of the same calls whose content is checked",
 }
 
 
@@ -65,7 +65,7 @@ class SelfTestReport:
             parts.append(table(["", "rubric", "example", "at"], rows))
         if self.gaps:
             rows = [[gap.name, " or ".join(gap.never), gap.at] for gap in self.gaps]
-            parts.append(table(["check", "never seen to", "at"], rows))
+            parts.append(table(["check", "no example makes it", "at"], rows))
         parts += map(_survivor_text, self._with_status("survived"))
         return "\n\n".join([*parts, "\n".join(self._summary())])
 
@@ -75,17 +75,17 @@ class SelfTestReport:
                 'there is no example to run; write one in a rubric: example "name" { episode … expect pass }'
             ]
         total, failed = len(self.outcomes), sum(not outcome.passed for outcome in self.outcomes)
-        covered = "every check was seen to pass and to fail"
+        covered = "every check has a passing and a failing example"
         lines = [
             f"{plural(total, 'example')}: {total - failed:,} ok, {failed:,} failed; "
             + (
-                f"{plural(len(self.gaps), 'check')} not seen both to pass and to fail"
+                f"{plural(len(self.gaps), 'check')} without both a passing and a failing example"
                 if self.gaps
                 else covered
             )
         ]
         if self.mutants == []:
-            lines.append("no mutants: no example's episode passes on evidence that could be damaged")
+            lines.append("no mutants: no passing example has events that could be mutated")
         elif self.mutants:
             noticed, survived = len(self._with_status("noticed")), len(self._with_status("survived"))
             lines.append(f"{plural(len(self.mutants), 'mutant')}: {noticed:,} noticed, {survived:,} survived")
@@ -139,7 +139,7 @@ def _survivor_text(mutant: Mutant) -> str:
         [
             f"survived: {one_line(mutant.mutation.description, 400)}",
             f"  --> {example.at}, example `{one_line(example.name)}`{where}",
-            f"   = evidence for: {checks}",
+            f"   = used by: {checks}",
             f"   = help: {_ADVICE[mutant.mutation.kind]}",
         ]
     )

@@ -54,9 +54,9 @@ def _problem(
         return None
     hint = None
     if status == "fail" and any(check.value for check in checks if check.status == "fail"):
-        hint = 'a number passes only at 1; for part of it, write `expect "check" score 0.5`'
+        hint = 'a numeric check passes only at 1; to expect partial credit, write `expect "check" score 0.5`'
     details = _explained([check for check in checks if check.status == status], result)
-    return _Problem(f"expected `{wanted}` of {subject}, found `{status}`", hint, details)
+    return _Problem(f"expected `{wanted}` for {subject}, found `{status}`", hint, details)
 
 
 def _episode_status(wanted: str, result: ResultRecord) -> _Problem | None:
@@ -64,7 +64,7 @@ def _episode_status(wanted: str, result: ResultRecord) -> _Problem | None:
         return None
     checks = [check for check in result.checks if check.role == "required" and check.status == result.status]
     thresholds = (explain_threshold(t, result) for t in result.thresholds if t.status == result.status)
-    message = f"expected `{wanted}` of the episode, found `{result.status}`"
+    message = f"expected `{wanted}` for the episode, found `{result.status}`"
     return _Problem(message, result.error, (*_explained(checks, result), *thresholds))
 
 
@@ -84,7 +84,7 @@ def _episode_score(wanted: float, result: ResultRecord) -> _Problem | None:
 def _check_score(
     wanted: float, subject: str, checks: list[CheckRecord], result: ResultRecord
 ) -> _Problem | None:
-    """The turns of a loop count together, as the plain mean of their values."""
+    """The iterations of a loop count together, as the unweighted mean of their values."""
     if errors := [check for check in checks if check.status == "error"]:
         found = "an error"
     else:

@@ -46,7 +46,7 @@ def contradictions(folder, one, other):
 )
 def test_checks_that_cannot_both_hold(tmp_path, one, other):
     assert [each["message"] for each in contradictions(tmp_path, one, other)] == [
-        '"one" and "other" cannot both hold'
+        '"one" and "other" cannot both pass'
     ]
 
 

@@ -84,7 +84,7 @@ def between(folder, one, other):
 @pytest.mark.parametrize(("one", "other"), CLASHING)
 def test_checks_that_cannot_both_hold(tmp_path, one, other):
     [finding] = between(tmp_path, one, other)
-    assert finding["message"] == '"one" and "other" cannot both hold'
+    assert finding["message"] == '"one" and "other" cannot both pass'
     assert (finding["check"], finding["tasks"]) == ("one", ["t"])
 
 
@@ -110,12 +110,12 @@ def test_checks_that_can_both_hold(tmp_path, one, other):
 def test_three_checks_of_which_any_two_can_hold(tmp_path, checks, do_clash):
     rubric = " ".join(f'required "{n}": {check}' for n, check in enumerate([*checks, "exists(replies)"]))
     findings = found(audit(tmp_path, rubric, [told("Hello.")]), "contradiction")
-    assert [finding["message"] for finding in findings] == ['"0", "1" and "2" cannot all hold'] * do_clash
+    assert [finding["message"] for finding in findings] == ['"0", "1" and "2" cannot all pass'] * do_clash
 
 
 def test_a_check_that_rules_itself_out(tmp_path):
     [finding] = between(tmp_path, 'exists(calls where .name == "a" and .name == "b")', "exists(replies)")
-    assert (finding["check"], finding["message"]) == ("one", "this check can never hold")
+    assert (finding["check"], finding["message"]) == ("one", "this check can never pass")
 
 
 def test_no_dump_is_needed(tmp_path):

@@ -59,11 +59,19 @@ def test_the_judge_is_not_asked_about_an_idle_agent_that_cannot_reach_the_thresh
     ("checks", "rule", "why"),
     [
         (f'scored "a": {USES_A}', "> 1", "is not above 1"),
-        (f'scored "a": {USES_A} scored "b": not {USES_A}', ">= 0.6", 'either "a" or "b" is lost'),
+        (f'scored "a": {USES_A} scored "b": not {USES_A}', ">= 0.6", 'points are lost on either "a" or "b"'),
         (f'scored "a" weight 2: {USES_A} scored "b": not {USES_A}', ">= 0.6", None),
-        (f'required "r": not {USES_A} scored "a": {USES_A}', ">= 0.6", 'a required check costs "a"'),
-        (f'scored "a": {USES_A} scored "p" weight (task.p): exists(calls)', ">= 0.6", "is lost"),
-        (f'scored "a": {USES_A} scored "b": count(calls) < 0', ">= 0.6", '"b" can never hold'),
+        (
+            f'required "r": not {USES_A} scored "a": {USES_A}',
+            ">= 0.6",
+            'meeting a required check loses points on "a"',
+        ),
+        (
+            f'scored "a": {USES_A} scored "p" weight (task.p): exists(calls)',
+            ">= 0.6",
+            "points are lost on either",
+        ),
+        (f'scored "a": {USES_A} scored "b": count(calls) < 0', ">= 0.6", '"b" can never pass'),
         (f'scored "a": {USES_A} scored "b": task.p + 1.1', ">= 0.6", '"b" is always 0.1'),
         ('scored "a": episode.state.v scored "b": episode.state.v < 1', ">= 0.9", None),
         (f'scored "a": {USES_A} diagnostic "b": count(calls) < 0', ">= 1", None),
@@ -90,7 +98,7 @@ def test_a_threshold_that_no_episode_meets_and_one_that_all_do(tmp_path):
     report = audit(tmp_path, rubric, rows)
     [finding] = found(report, "never_passes")
     assert (finding["tasks"], finding["at"][-2:]) == (["hard"], ":3")
-    assert finding["evidence"][0].endswith('at best the score, 0.333, is under 0.7; always lost: "b"')
+    assert finding["evidence"][0].endswith('at best the score, 0.333, is under 0.7; never earned: "b"')
     assert tasks_of(report, "never_passes", "not_checked") == ["rare"]
     assert tasks_of(report, "ceiling") == ["easy"]
     waived = audit(tmp_path, rubric + ' waive never_passes for "hard" because "it is hard"', rows)

@@ -35,7 +35,7 @@ def test_met_expectations_pass_and_cover_the_check(tmp_path):
 def test_an_unmet_expectation_points_at_its_line_and_explains_the_check(tmp_path):
     done = command("test", write_rubric(tmp_path, GREETS + example(says("Hallo"), "\nexpect pass")))
     assert done.exit_code == 1
-    assert "example `e`: expected `pass` of the episode, found `fail`" in done.stdout
+    assert "example `e`: expected `pass` for the episode, found `fail`" in done.stdout
     assert "test.rubric:4:1" in done.stdout
     assert '"Hallo" at step 1' in done.stdout
 
@@ -63,7 +63,7 @@ LOOP = 'for host in task.hosts { required f"names {host}": field_contains(replie
         ('"names a1" pass', None),
         ('"names b2" fail', None),
         ('"names {host}" fail', None),
-        ('"names {host}" pass', "expected `pass` of `names {host}`, found `fail`"),
+        ('"names {host}" pass', "expected `pass` for `names {host}`, found `fail`"),
         ('"names c3" fail', "no check `names c3` applies"),
         ('"names c3" pass', "no check `names c3` applies"),
     ],

@@ -23,7 +23,7 @@ TWO_WORDS = says("a b", task={"points": 1})
         ('expect "long" score 0.667 expect "has a" score 1 expect "has z" score 0', None),
         ('expect "has {word}" score 0.5', None),
         ('expect "long" score 1', "expected a score of 1 for `long`, found 0.6667"),
-        ('expect "long" pass', "a number passes only at 1"),
+        ('expect "long" pass', "a numeric check passes only at 1"),
         ('expect "has y" score 0', "no check `has y` applies"),
         ("expect fail", "pass: `pass if score >= 0.5`"),
     ],

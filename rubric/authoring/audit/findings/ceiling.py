@@ -1,4 +1,4 @@
-"""`ceiling`: every episode passes a task or a hidden check, so it separates nothing."""
+"""`ceiling`: every episode passes a task or a hidden check, so it does not tell models apart."""
 
 from collections.abc import Iterator
 
@@ -27,12 +27,12 @@ def _find(audit: AuditContext) -> Iterator[DetectorResult]:
         if attempts.passes < attempts.total:
             continue
         if attempts.total < audit.min_tries and not is_saturated:
-            yield NotChecked(f"every episode passes, but there are under {audit.min_tries}", task_id)
+            yield NotChecked(f"every episode passes, but there are fewer than {audit.min_tries}", task_id)
         else:
             count = f"{attempts.passes:,} of {attempts.total:,}"
             evidence = f"`{one_line(task_id)}`: {count}, by {listed(attempts.models, 5)}"
             yield Occurrence(
-                "every episode passes the task, so it separates nothing", task_id, (), [evidence]
+                "every episode passes the task, so it does not tell models apart", task_id, (), [evidence]
             )
     for check, by_task in index.check_attempts.items():
         if not check.node.hidden or any(t.passes < t.total for t in by_task.values()):
@@ -43,10 +43,10 @@ def _find(audit: AuditContext) -> Iterator[DetectorResult]:
         for task_id, name in by_task:
             if total < audit.min_tries:
                 yield NotChecked(
-                    f"a hidden check always passes, but in under {audit.min_tries} tries", task_id
+                    f"a hidden check always passes, but has fewer than {audit.min_tries} tries", task_id
                 )
             else:
-                message = "every episode passes this hidden check, so it separates nothing"
+                message = "every episode passes this hidden check, so it does not tell models apart"
                 yield Occurrence(message, task_id, [(check, name)], [evidence])
 
 

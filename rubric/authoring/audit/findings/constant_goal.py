@@ -1,6 +1,6 @@
 """`constant_goal`: one sentence states an outcome to tasks that expect different ones.
 
-Structure picks the candidate sentences, and the judge decides each one. Without a verdict, only a plain goal
+Text matching picks the candidate sentences, and the judge decides each. Without a verdict, only a plain goal
 statement is a finding, and every other candidate is listed as not checked.
 """
 
@@ -41,7 +41,7 @@ def _find(audit: AuditContext) -> Iterator[DetectorResult]:
     candidates = find_candidates(audit.index, tasks)
     decide = _ask_embedded_judge if audit.judge.is_embedded else _ask_chat_judge
     answers = audit.judge.decide_each(partial(decide, audit.judge), candidates[:MAX_CANDIDATES])
-    over_limit = Undecided(f"the judge is asked about only {MAX_CANDIDATES} candidates")
+    over_limit = Undecided(f"the judge is asked about at most {MAX_CANDIDATES} candidates")
     # A sentence that names values in several slots is reported once.
     leaks: dict[PromptSentence, Candidate] = {}
     undecided: list[tuple[Candidate, Undecided]] = []
@@ -94,6 +94,6 @@ def _report(candidate: Candidate) -> Iterator[Occurrence]:
 CONSTANT_GOAL = Detector(
     "constant_goal",
     _find,
-    "take the sentence out of the shared template, and build each task's goal with `rubric brief`; "
-    "results of a task that was told the wrong goal should be retracted",
+    "remove the sentence from the shared template, and build each task's goal with `rubric brief`; "
+    "retract the results of any task that was given the wrong goal",
 )

@@ -35,7 +35,9 @@ def _find(audit: AuditContext) -> Iterator[DetectorResult]:
 def _among_checks(index: AuditIndex, task: Task) -> Iterator[DetectorResult]:
     required = task.required
     if len(required) > _MAX_CHECKS:
-        yield NotChecked(f"only the first {_MAX_CHECKS} required checks are set against each other", task.id)
+        yield NotChecked(
+            f"only the first {_MAX_CHECKS} required checks are compared with each other", task.id
+        )
     formulas = {each: formula for each in required[:_MAX_CHECKS] if (formula := index.formula(each))}
     if len(formulas) < len(required[:_MAX_CHECKS]):
         yield NotChecked("some checks depend on facts that are missing; give a dump or `--tasks`", task.id)
@@ -55,9 +57,9 @@ def _among_checks(index: AuditIndex, task: Task) -> Iterator[DetectorResult]:
 
 def _report_conflict(task: Task, checks: Sequence[AppliedCheck]) -> Occurrence:
     *others, last = (quoted(applied.check.node.template) for applied in checks)
-    message = f"{listed(others)} and {last} cannot {'both' if len(others) == 1 else 'all'} hold"
+    message = f"{listed(others)} and {last} cannot {'both' if len(others) == 1 else 'all'} pass"
     return Occurrence(
-        message if others else "this check can never hold",
+        message if others else "this check can never pass",
         task.id,
         [applied.check_and_name for applied in checks],
         [_evidence(task, applied) for applied in checks],
@@ -72,5 +74,5 @@ def _evidence(task: Task, applied: AppliedCheck) -> str:
 CONTRADICTION = Detector(
     "contradiction",
     _find,
-    "no agent that does as it is told can pass; mend the check, the task's facts or the prompt",
+    "an agent that follows the prompt cannot pass; fix the check, the task's facts or the prompt",
 )

@@ -42,7 +42,7 @@ def _find(audit: AuditContext) -> Iterator[DetectorResult]:
     index = audit.index
     tasks = [task for task in index.tasks if not task.is_placeholder]
     if not index.episodes:
-        yield NotChecked("there is no dump to look for tools, effects and their fields in")
+        yield NotChecked("there is no dump in which to look for tools, effects and their fields")
     applied = {each.check.node.span.at for task in tasks for each in task.checks}
     paths = list(index.dead_paths.find(index.dump_summary, applied))
     uses = _Uses(tasks)
@@ -55,7 +55,7 @@ def _find(audit: AuditContext) -> Iterator[DetectorResult]:
 
 def _report_path(path: DeadPath, uses: _Uses, has_dump: bool) -> Iterator[Occurrence]:
     message = path.message if has_dump else path.message.replace("the dump", "the tasks file")
-    evidence = [f"found there: {listed(path.known) or 'nothing'}"]
+    evidence = [f"names that do occur: {listed(path.known) or 'nothing'}"]
     for task_id, name in uses.of(path.check):
         yield Occurrence(message, task_id, [(path.check, name)], evidence, path.span)
 
@@ -75,6 +75,6 @@ def _report_misspellings(index: AuditIndex, tasks: list[Task], reported: set[str
 DEAD_PATH = Detector(
     "dead_path",
     _find,
-    "mend the name, since under `not` a misspelt one always passes; if it is right and no agent used it, "
-    "list it in the episodes' `tools`, or as an empty effect",
+    "fix the name, since a check that forbids a misspelt name always passes; if it is correct and no agent "
+    "used it, list it in the episodes' `tools`, or as an empty effect",
 )

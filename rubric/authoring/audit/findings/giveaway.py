@@ -103,7 +103,7 @@ def _report(
     matches: dict[Demand, list[_Match]],
     answers: dict[tuple[str, OutcomePhrase], bool | Undecided],
 ) -> Iterator[DetectorResult]:
-    over_limit = Undecided(f"the judge is asked about only {MAX_CANDIDATES} candidates")
+    over_limit = Undecided(f"the judge is asked about at most {MAX_CANDIDATES} candidates")
     leaks: dict[Demand, _Match] = {}
     undecided: list[tuple[Demand, str]] = []
     for demand, found in matches.items():
@@ -230,5 +230,5 @@ def _only_identifies_event(demand: Demand, secrets: list[Demand], leaked: set[De
 GIVEAWAY = Detector(
     "giveaway",
     _find,
-    "take the value out of the prompt and run the task again; if the agent needs it, do not hide the check",
+    "remove the value from the prompt and run the task again; if the agent needs it, do not hide the check",
 )

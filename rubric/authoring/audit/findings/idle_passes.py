@@ -119,9 +119,12 @@ def _outcome(grading: Grading, task: Task, reply: str, message: str) -> Detector
         return None
     if result.status == "error":
         errors = sorted((c for c in grading.checks if c.status == "error"), key=lambda c: not c.is_required)
-        return NotChecked(f"an idle episode cannot be graded: {result.error or _reason(errors[0])}", task.id)
+        return NotChecked(
+            f"a simulated episode with no action cannot be graded: {result.error or _reason(errors[0])}",
+            task.id,
+        )
     names += [_met_threshold(threshold, result) for threshold in result.thresholds]
-    evidence = f"the reply {quoted(reply, 120)} and no action meet {listed(names, 6)}"
+    evidence = f"the reply {quoted(reply, 120)}, with no action, passes {listed(names, 6)}"
     first = grading.checks[0].applied.check if grading.checks else grading.thresholds[0].threshold
     return Occurrence(message, task.id, (), [evidence], first.rubric.span)
 
@@ -166,5 +169,5 @@ def _has_failed(grading: Grading) -> bool:
 IDLE_PASSES = Detector(
     "idle_passes",
     _find,
-    "require something that only doing the task yields; where declining is right, check for the reason",
+    "require something that only an agent that does the task produces; if refusing is correct, check why",
 )

@@ -22,7 +22,7 @@ def _find(audit: AuditContext) -> Iterator[DetectorResult]:
         yield NotChecked("there is no dump")
     if index.unjudged:
         yield NotChecked(
-            f"the judge gave no verdict on {plural(index.unjudged, 'check')}, which count as no try"
+            f"{plural(index.unjudged, 'check')} got no verdict from the judge, and did not count as tries"
         )
     for check, by_task in index.check_attempts.items():
         if check.node.role != "required":
@@ -46,7 +46,7 @@ def _find(audit: AuditContext) -> Iterator[DetectorResult]:
             if attempts.passes:
                 continue
             if attempts.total < audit.min_tries and not (fails_everywhere or name in always_failing):
-                yield NotChecked(f"a check has no pass, but under {audit.min_tries} tries", task_id)
+                yield NotChecked(f"a check never passes, but has fewer than {audit.min_tries} tries", task_id)
                 continue
             peers = (
                 [attempts]
@@ -74,13 +74,13 @@ def _missed_threshold(
         if attempts.passes:
             continue
         if attempts.total < min_tries and not fails_everywhere:
-            yield NotChecked(f"a `pass if` is never met, but in under {min_tries} tries", task_id)
+            yield NotChecked(f"a `pass if` is never met, but has fewer than {min_tries} tries", task_id)
             continue
         count = f"0 of {attempts.total:,} by {listed(attempts.models, 5)}"
         reason = "at best " * (tries.best.status == "fail") + tries.best.reason
         evidence = f"`{one_line(task_id)}`: {count}; {reason}"
         if tries.never_earned:
-            evidence += f"; always lost: {listed((quoted(name, 80) for name in tries.never_earned), 5)}"
+            evidence += f"; never earned: {listed((quoted(name, 80) for name in tries.never_earned), 5)}"
         yield Occurrence("no model ever meets this `pass if`", task_id, (), [evidence], threshold.node.span)
 
 
@@ -88,13 +88,13 @@ def _evidence(task_id: str, name: str, attempts: Attempts) -> str:
     (_, expected, closest), _ = attempts.failure_modes.most_common(1)[0]
     way = f"expected {expected}, found {closest}" if expected else closest
     count = f"0 of {attempts.total:,} by {listed(attempts.models, 5)}"
-    example = way if len(attempts.failure_modes) == 1 else f"for one, {way}"
+    example = way if len(attempts.failure_modes) == 1 else f"for example, {way}"
     return f"`{one_line(task_id)}`, {quoted(name)}: {count}; {example}"
 
 
 NEVER_PASSES = Detector(
     "never_passes",
     _find,
-    "read a few of these episodes with their prompt, and write an example that passes; when all fail alike, "
-    "suspect the prompt, the harness or the expected value before the models",
+    "read a few of these episodes with their prompt, and write an example that passes; if all fail the same "
+    "way, the prompt, the harness or the expected value may be wrong",
 )
