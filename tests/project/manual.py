@@ -3,7 +3,8 @@
 A page's blocks run in order, in a folder that starts with a copy of corpora/ and judges/. A block with a
 `title` is first saved under that name.
 
-- `sh` and `python` blocks must exit with 0.
+- `sh` and `python` blocks must exit with 0. Untitled `python` blocks that start with `# %%` are the cells of
+  one notebook: they run once, as one program, in the place of the last.
 - In a `console` block, each `$` line must print the lines below it, if there are any; `...` stands for any
   text. It must exit with 0, unless `$ echo $?` follows it.
 - A `rubric` block must have no error and no warning.
@@ -34,9 +35,17 @@ class Block:
     title: str
     text: str
 
+    @property
+    def is_cell(self):
+        return self.language == "python" and not self.title and self.text.startswith("# %%")
+
 
 def blocks(page):
-    return [Block(*found) for found in BLOCK.findall(page.read_text(encoding="utf-8"))]
+    found = [Block(*each) for each in BLOCK.findall(page.read_text(encoding="utf-8"))]
+    cells = [block for block in found if block.is_cell]
+    if cells:
+        cells[-1].text = "\n".join(cell.text for cell in cells)
+    return [block for block in found if not block.is_cell or block is cells[-1]]
 
 
 def shows(expected, printed):
