@@ -52,7 +52,7 @@ def read_config(path: Path, warn: Callable[[str], None]) -> ConfigFile:
     try:
         table = tomllib.loads(read_text(path))
     except (ValueError, RecursionError) as error:
-        hint = "put text in straight quotes: '...' if it contains a backslash"
+        hint = 'write each line as `key = "value"`, with plain spaces and quotes; a backslash needs single quotes'
         raise RubricError(f"`{path}` is not TOML: {str(error)[:1].lower()}{str(error)[1:]}", hint) from None
     if table and not any(map(_resembles_a_key, _names(table))):
         warn(f"`{path}` is ignored, since it has none of the keys {', '.join(KEYS)}")
@@ -139,7 +139,8 @@ def _pairs(value: object) -> list[str]:
         # In TOML, a key below `[map]` belongs to it.
         if misplaced := [key for key in KEYS if isinstance(value, dict) and key in value]:
             raise RubricError(f"`{misplaced[0]}` is inside `[map]`", "move it above that line") from None
-        raise RubricError(error.message.replace("--map", "map"), error.help) from None
+        hint = error.help and error.help.replace("--map reply=answer", 'map.reply = "answer"')
+        raise RubricError(error.message.replace("--map", "map"), hint) from None
     return pairs
 
 

@@ -61,6 +61,16 @@ class ExampleItem(pytest.Item):
         return self.path, self._example.node.span.line - 1, self.name
 
 
+class _SummaryNote:
+    """Prints a line at the end of the run, since output is captured until then."""
+
+    def __init__(self, line: str) -> None:
+        self._line = line
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        terminalreporter.write_line(self._line)
+
+
 def judge_of(config: pytest.Config) -> Judge:
     if _JUDGE not in config.stash:
         model = _setting(config, "judge", is_path=config.getini("rubric_judge").endswith(".toml"))
@@ -91,8 +101,8 @@ def _with_project_settings(config: pytest.Config, given: Settings) -> Settings:
     project = read_config(path, log.warning)
     project.settings.pop("record", None)
     used = settings_to_use(project, given, given.keys())
-    if used and (terminal := config.pluginmanager.get_plugin("terminalreporter")):
-        terminal.write_line(printable(project.note(used)))
+    if used:
+        config.pluginmanager.register(_SummaryNote(printable(project.note(used))))
     return given | used
 
 
