@@ -52,7 +52,7 @@ def read_config(path: Path, warn: Callable[[str], None]) -> ConfigFile:
     try:
         table = tomllib.loads(read_text(path))
     except (ValueError, RecursionError) as error:
-        hint = 'write each line as `key = "value"`, with plain spaces and quotes; a backslash needs single quotes'
+        hint = 'write each line as `key = "value"`, with plain spaces and quotes; a regex takes single quotes'
         raise RubricError(f"`{path}` is not TOML: {str(error)[:1].lower()}{str(error)[1:]}", hint) from None
     if table and not any(map(_resembles_a_key, _names(table))):
         warn(f"`{path}` is ignored, since it has none of the keys {', '.join(KEYS)}")
