@@ -1,7 +1,7 @@
-"""Orders and correlates figures that errors leave between two bounds.
+"""Orders and correlates figures that are known only to lie between two bounds, because of errors.
 
-What these functions affirm holds wherever each figure lies in its bounds. Wider bounds can therefore only
-withdraw a conclusion, and never create one.
+Each conclusion is true wherever the figures lie within their bounds. Wider bounds can therefore only
+remove a conclusion, and never create one.
 """
 
 import math
@@ -22,7 +22,7 @@ def is_exact(bounds: Bounds) -> bool:
 
 
 def difference(first: Bounds, second: Bounds) -> Bounds:
-    """The bounds of `first` less `second`."""
+    """The bounds of `first` minus `second`."""
     return first[0] - second[1], first[1] - second[0]
 
 
@@ -37,7 +37,7 @@ def widened(bounds: Bounds, known_share: float) -> Bounds:
 
 
 def order(first: Bounds, second: Bounds) -> Order:
-    """Where `first` stands against `second`."""
+    """How `first` compares with `second`."""
     low, high = difference(first, second)
     if low > TOLERANCE:
         return "above"
@@ -53,13 +53,13 @@ def possibly_highest(figures: Mapping[Key, Bounds]) -> list[Key]:
 
 
 def certainly_highest(figures: Mapping[Key, Bounds]) -> list[Key]:
-    """The key with the highest figure, or those that tie for it exactly. No key, if errors leave it open."""
+    """The key with the highest figure, or those that tie for it exactly. Empty if that depends on errors."""
     keys = possibly_highest(figures)
     return keys if len(keys) == 1 or all(is_exact(figures[key]) for key in keys) else []
 
 
 def spread_bounds(figures: Sequence[Bounds]) -> Bounds:
-    """The bounds of the highest figure less the lowest."""
+    """The bounds of the highest figure minus the lowest."""
     lows, highs = zip(*figures, strict=True)
     return max(0.0, max(lows) - min(highs)), max(highs) - min(lows)
 
@@ -81,7 +81,7 @@ def spearman_bounds(first: Sequence[Bounds], second: Sequence[Bounds]) -> Bounds
 
 
 def _centred_ranks(figures: Sequence[Bounds]) -> list[Bounds]:
-    """Each figure's rank less the mean rank, with ties averaged."""
+    """Each figure's rank minus the mean rank, with ties averaged."""
     lows, highs = (sorted(end) for end in zip(*figures, strict=True))
     exact = sorted(figure[0] for figure in figures if is_exact(figure))
     ranks = []

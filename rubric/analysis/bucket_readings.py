@@ -1,4 +1,4 @@
-"""Decides what a bucket's failure rates say about the groups. A reading must hold however errors resolve."""
+"""Classifies a bucket by how its failure rate differs between groups, whatever the errors turn out to be."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping

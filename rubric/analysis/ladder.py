@@ -1,4 +1,4 @@
-"""Builds the ladders: the groups ranked by pass rate or by score, with tests of which ones differ."""
+"""Builds the leaderboards: the groups ranked by pass rate or by score, with tests of which ones differ."""
 
 import math
 from collections import Counter
@@ -17,9 +17,9 @@ from rubric.results.outcomes import Bounds, OutcomeCounts, tally_outcomes
 
 @dataclass
 class GroupSummary:
-    """One row of the ladder. Groups in the same `band` cannot be ranked with confidence.
+    """One row of the leaderboard. Groups in the same `band` (tier) cannot be ranked with confidence.
 
-    Rates and means count an episode in doubt as not passed, so they are the lowest that they could be.
+    Rates and means count an unknown result as not passed, so they are lower bounds.
     """
 
     model: str
@@ -62,7 +62,7 @@ class GroupSummary:
 
 @dataclass(frozen=True)
 class ScoreStanding:
-    """One row of the ladder by score."""
+    """One row of the leaderboard by score."""
 
     model: str
     mean_score: float
@@ -74,7 +74,7 @@ class ScoreStanding:
 
 @dataclass
 class PairwiseTest:
-    """The tasks that `model` wins, loses and ties with `against`, which is below it on the ladder."""
+    """The tasks that `model` wins, loses and ties with `against`, which is below it in the ranking."""
 
     model: str
     against: str
@@ -89,7 +89,7 @@ class PairwiseTest:
     separated: bool
     undecided: int
     score_undecided: int
-    """The tasks that errors leave open. They are not among the wins, losses and ties."""
+    """The tasks whose winner depends on errors. They are not among the wins, losses and ties."""
 
 
 def summarize_group(

@@ -43,7 +43,7 @@ def choose_metric(
 ) -> Metric:
     """Return the metric that `--check`, `--metric` and `--higher-is-better` select."""
     if check is not None and metric is not None:
-        raise RubricError("`--check` and `--metric` each say what to compare", "give one of them")
+        raise RubricError("`--check` and `--metric` cannot be used together", "choose one thing to compare")
     if metric is not None:
         return _field_metric(rows, metric, higher_is_better)
     if higher_is_better is False:
@@ -52,7 +52,7 @@ def choose_metric(
 
 
 def _check_metric(rows: Sequence[ResultRow], name: str) -> Metric:
-    """An episode passes if all its records of the check pass. One with no checks at all is in doubt.
+    """An episode passes if all its records of the check pass. One with no checks at all is unknown.
 
     For a numeric check, an episode's value is the mean credit of its records.
     One in which the check was skipped does not move its task's mean, but could have gone either way.
@@ -115,11 +115,11 @@ def _field_metric(rows: Sequence[ResultRow], field: str, higher_is_better: bool 
     values = {row: value for row in rows if (value := to_number(field_value(row, field))) is not None}
     if not values:
         raise RubricError(
-            f"`{field}` holds no numbers", "`--metric` takes a field such as `meta.cost` or `score`"
+            f"`{field}` contains no numbers", "`--metric` takes a field such as `meta.cost` or `score`"
         )
     lowest, highest = min(values.values()), max(values.values())
     if highest - lowest > 1e100:
-        raise RubricError(f"`{field}` holds numbers too large to compare")
+        raise RubricError(f"`{field}` contains numbers too large to compare")
     means = _imputed_values(values)
 
     def measure(row: ResultRow) -> BoundedValue | None:
@@ -135,7 +135,7 @@ def _field_metric(rows: Sequence[ResultRow], field: str, higher_is_better: bool 
 
 
 def _raw_score_metric(rows: Sequence[ResultRow], higher_is_better: bool) -> Metric:
-    """An episode in doubt could have had any raw score from the lowest observed one to 1."""
+    """An episode with an unknown result could have had any raw score from the lowest observed one to 1."""
     lowest = min(0.0, *(row.result.raw_score for row in rows))
 
     def measure(row: ResultRow) -> BoundedValue:

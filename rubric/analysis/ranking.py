@@ -1,4 +1,4 @@
-"""Ranks groups on one measure: which pairs differ significantly, and where the bands end."""
+"""Ranks groups on one measure: which pairs differ significantly, and the tiers (`band`)."""
 
 from collections.abc import Mapping
 from itertools import combinations
@@ -23,7 +23,7 @@ class _Coverage(NamedTuple):
     models: frozenset[str]
 
     def is_comparable(self, other: "_Coverage") -> bool:
-        """Without a shared task, a gap is the tasks' own only if the same models ran both sets."""
+        """Groups with no shared task can be compared only if the same models ran both."""
         if self.models == other.models or not (self.tasks and other.tasks):
             return True
         return not self.tasks.isdisjoint(other.tasks)
@@ -51,7 +51,7 @@ def incomparable_groups(dataset: Dataset) -> list[str]:
 
 
 class Ranking:
-    """Tests each pair of groups: paired by task, Holm-adjusted, and under the worst reading of errors.
+    """Tests each pair of groups: paired by task, Holm-adjusted, and assuming the worst case for errors.
 
     `bounds` has each group's mean of `measure`, best group first. A pair is the upper group and the lower.
     """
@@ -88,7 +88,7 @@ class Ranking:
         return score_interval(low * size, size)[0], score_interval(high * size, size)[1]
 
     def bands(self) -> dict[str, int]:
-        """Number the bands. One ends only where every group above significantly beats every group below."""
+        """Number the tiers. Each group is significantly better than every group in a lower tier."""
         groups = list(self._bounds)
         bands, band, band_end = {}, 0, -1
         for index, upper in enumerate(groups):

@@ -250,7 +250,7 @@ def _outcome_of_side(result: ResultRecord, outcomes: tuple[CheckOutcome, ...], h
 
 
 def _statuses_of_side(result: ResultRecord, outcomes: tuple[CheckOutcome, ...], hidden: bool) -> set[str]:
-    """The statuses of the hidden or the visible checks. Under a `pass if`, it speaks for the scored ones."""
+    """The statuses of the hidden or visible checks. Under a `pass if`, that replaces the scored ones."""
     by_score = {threshold.rubric for threshold in result.thresholds}
     statuses: set[str] = {
         o.status

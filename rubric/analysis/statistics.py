@@ -16,6 +16,8 @@ ALPHA = 0.05
 POWER = 0.8
 MIN_TASKS = math.ceil(1 - math.log2(ALPHA))
 """A two-sided sign test on fewer differences than this cannot reach `ALPHA`."""
+MIN_CORRELATED = 5
+"""A rank correlation of fewer points cannot reach `ALPHA`: with four, the smallest two-sided p is 2/24."""
 
 _Z = float(special.ndtri(1 - ALPHA / 2))
 _Z_POWER = float(special.ndtri(POWER))

@@ -45,7 +45,7 @@ class TaskSummary:
     fails_most: str | None
     """The check that is failed most often, of the required ones and those behind a missed threshold.
 
-    None if no check failed, or if errors leave it open.
+    None if no check failed, or if the answer depends on errors.
     """
 
     @classmethod
@@ -85,7 +85,7 @@ def _statuses_decided_by(outcome: CheckOutcome, row: ResultRow) -> set[str]:
 class TaskGap:
     """One group's pass rate on a task, against `field_rate`: the mean of the other groups that ran it.
 
-    Both are read with their errors resolved so as to shrink the gap.
+    If there are errors, both take the values that give the smallest gap.
     """
 
     model: str
@@ -100,7 +100,7 @@ class TaskBreakdown:
     table: list[TaskSummary]
     """Hardest first."""
     unsolved: list[str]
-    """The tasks with no pass, and no episode in doubt."""
+    """The tasks with no pass, and no unknown result."""
     unsolved_by_model: dict[str, int]
     gaps: list[TaskGap]
     rows_without_task: int

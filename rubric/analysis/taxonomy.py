@@ -29,7 +29,7 @@ class Bucket(NamedTuple):
 
 @dataclass(frozen=True)
 class FailureCounts(OutcomeCounts):
-    """Counts of check records. `failure_rate` is the share that failed, and `bounds` adds those in doubt."""
+    """Counts of check records. `failure_rate` is the share that failed, and `bounds` adds the unknown."""
 
     checks: int
     failure_rate: float
@@ -73,9 +73,9 @@ class CheckSummary:
     """For a numeric check, the mean share of its weight that it earned or, as a penalty, did not cost."""
     mean_credit_by_model: dict[str, float]
     mean_credit_high: float | None
-    """`mean_credit` if every record in doubt earned in full."""
+    """`mean_credit` if every unknown record earned full credit."""
     filled_names: list[FilledName]
-    """If the name comes from data, those that failed or are in doubt, the most failures first."""
+    """If the name comes from data, those that failed or are unknown, the most failures first."""
     fails_most: bool
     """No required check fails more often, however errors are resolved."""
 
@@ -215,7 +215,7 @@ def _filled_names(outcomes: dict[str, Counter[CheckOutcome]]) -> dict[CheckDefin
 
 
 def _most_failed(outcomes: dict[str, Counter[CheckOutcome]], unreadable: int) -> list[CheckDefinition]:
-    """Any check may have failed where it is in doubt or skipped, or in a row that could not be read."""
+    """Any check may have failed where it is unknown or skipped, or in a row that could not be read."""
     counts: dict[CheckDefinition, Counter[Outcome]] = defaultdict(Counter)
     for counted in outcomes.values():
         for outcome, times in counted.items():

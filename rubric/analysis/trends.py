@@ -32,7 +32,7 @@ Direction = Literal["falls", "rises", "flat", "mixed", "undecided"]
 class BucketTrend:
     """A bucket's failure rate at each level: the mean over tasks run at every level, then over models.
 
-    `direction` and `p_holm` hold whether the episodes that are in doubt or empty are read as failures or not.
+    `direction` and `p_holm` hold whether unknown and empty episodes are counted as failures or not.
     """
 
     bucket: str

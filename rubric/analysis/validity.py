@@ -52,7 +52,7 @@ class GroupDiagnostics:
 
 @dataclass(frozen=True)
 class ErrorCause:
-    """One reason why episodes are in doubt, with its most common message or check."""
+    """One reason why results are unknown, with its most common message or check."""
 
     code: str
     episodes: int
@@ -138,7 +138,7 @@ def _diagnostics(group: str, rows: list[ResultRow], outcomes: Counter[CheckOutco
 
 
 def error_cause(row: ResultRow) -> str | None:
-    """Return the code for why the episode is in doubt, or None if it is not."""
+    """Return the code for why the episode's result is unknown, or None if it is not."""
     if not row.in_doubt:
         return None
     for flag, code in _ERROR_CODES.items():

@@ -77,7 +77,7 @@ def between_values(files: Sequence[ResultsSource], values: list[str], selection:
             f"there is only one `{field}` to compare" if names else "there is nothing to compare", _USAGE
         )
     if len(set(names)) < len(names):
-        raise RubricError(f"a `{field}` is named twice", _USAGE)
+        raise RubricError(f"the same `{field}` is given twice", _USAGE)
     base, *others = (Variant(name, dataset.groups[name], dataset.count_unplaced(name)) for name in names)
     return ComparisonSet([(base, other) for other in others], [dataset], [])
 
@@ -110,7 +110,7 @@ def between_files(files: Sequence[ResultsSource], selection: Selection) -> Compa
     if not shared:
         raise RubricError(
             f"the files have no `{' / '.join(selection.by)}` in common",
-            "to compare them whole, leave out `--by`",
+            "to compare the files as a whole, leave out `--by`",
         )
     pairs = []
     for group in sorted(shared, key=natural_order):

@@ -10,7 +10,9 @@ from rubric.support.errors import RubricError
 WhereFlag = Annotated[
     list[str] | None,
     typer.Option(
-        "--where", metavar="FILTER", help="Keep results such as meta.effort=high or task_id!=demo_*."
+        "--where",
+        metavar="FILTER",
+        help="Keep only results that match, such as meta.effort=high or task_id!=demo_*.",
     ),
 ]
 TasksFlag = Annotated[
@@ -20,7 +22,7 @@ TasksFlag = Annotated[
 ClusterFlag = Annotated[
     str | None,
     typer.Option(
-        "--cluster", metavar="FIELD", help="Treat tasks that share this field as one piece of evidence."
+        "--cluster", metavar="FIELD", help="Treat tasks with the same value of this field as one sample."
     ),
 ]
 RetractionsFlag = Annotated[
@@ -32,10 +34,10 @@ RetractionsFlag = Annotated[
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")]
 MarkdownFlag = Annotated[bool, typer.Option("--markdown", help="Print Markdown.")]
 CsvFlag = Annotated[
-    bool, typer.Option("--csv", help="Print CSV: a figure to a row, or with --table, that table.")
+    bool, typer.Option("--csv", help="Print CSV: one figure per row, or with --table, that table.")
 ]
-TableFlag = Annotated[str | None, typer.Option("--table", metavar="NAME", help="Print one table, whole.")]
-AllFlag = Annotated[bool, typer.Option("--all", help="Do not cut long tables.")]
+TableFlag = Annotated[str | None, typer.Option("--table", metavar="NAME", help="Print one table in full.")]
+AllFlag = Annotated[bool, typer.Option("--all", help="Print every table, column and row.")]
 
 OutputFormat = Literal["terminal", "json", "markdown", "csv"]
 
@@ -44,7 +46,9 @@ def choose_format(table: str | None, *, json: bool, markdown: bool, csv: bool) -
     flags: dict[OutputFormat, bool] = {"json": json, "markdown": markdown, "csv": csv}
     chosen = [name for name, given in flags.items() if given]
     if len(chosen) > 1:
-        raise RubricError(f"`--{chosen[0]}` and `--{chosen[1]}` both print to stdout", "give one of them")
+        raise RubricError(
+            f"`--{chosen[0]}` and `--{chosen[1]}` cannot be used together", "choose one output format"
+        )
     if table and json:
-        raise RubricError("`--table` does not go with `--json`, which holds every table whole")
+        raise RubricError("`--table` cannot be used with `--json`", "the JSON always contains every table")
     return chosen[0] if chosen else "terminal"

@@ -18,12 +18,13 @@ def run(
     sides: Annotated[
         list[str],
         typer.Argument(
-            metavar="A B", help="Two results files, or two values of --by. Any more are also set against A."
+            metavar="A B",
+            help="Two results files, or two values of --by. Any others are also compared with A.",
         ),
     ],
     within: Annotated[
         list[Path] | None,
-        typer.Option("--in", metavar="RESULTS", help="The results that hold the values A and B."),
+        typer.Option("--in", metavar="RESULTS", help="The results file that contains the values A and B."),
     ] = None,
     by: Annotated[
         list[str] | None,
@@ -55,7 +56,7 @@ def run(
     table: flags.TableFlag = None,
     show_all: flags.AllFlag = False,
 ) -> None:
-    """Say whether B is better or worse than A, pairing their results by task.
+    """Test whether B is better or worse than A, task by task.
 
     \b
       rubric compare before.jsonl after.jsonl

@@ -17,7 +17,7 @@ def run(
     table: flags.TableFlag = None,
     show_all: flags.AllFlag = False,
 ) -> None:
-    """Say why a score moved: what changed, and which episodes flipped through which check."""
+    """Show which episodes changed between two results files, and why."""
     from rubric.analysis.diff import diff_files
     from rubric.commands.documents import print_document
     from rubric.reports.diff import diff_document

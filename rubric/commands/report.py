@@ -33,7 +33,9 @@ def run(
     cluster: flags.ClusterFlag = None,
     trends: Annotated[
         list[str] | None,
-        typer.Option("--trend", metavar="FIELD[=A,B,C]", help="Follow failures over an ordered setting."),
+        typer.Option(
+            "--trend", metavar="FIELD[=A,B,C]", help="Show failure rates at each level of a setting."
+        ),
     ] = None,
     retractions: flags.RetractionsFlag = None,
     as_json: flags.JsonFlag = False,
@@ -42,10 +44,10 @@ def run(
     table: flags.TableFlag = None,
     show_all: flags.AllFlag = False,
     html: Annotated[
-        Path | None, typer.Option("--html", metavar="FILE", help="Write a page that works offline.")
+        Path | None, typer.Option("--html", metavar="FILE", help="Write an HTML report that works offline.")
     ] = None,
     transcripts: Annotated[
-        bool, typer.Option(help="Put the transcripts in the page, where their dumps can still be read.")
+        bool, typer.Option(help="Include transcripts in the HTML report, if their dumps can still be read.")
     ] = True,
     *,
     reading: ReadOptions,
@@ -53,7 +55,7 @@ def run(
         str | None, typer.Option("--title", metavar="TEXT", help="The report's heading.")
     ] = None,
 ) -> None:
-    """Turn results into findings: a ladder, failures by bucket, hard tasks, and what the figures rest on."""
+    """Summarise results: findings, a leaderboard and failure rates."""
     from rubric.analysis.selection import parse_selection
     from rubric.commands.documents import print_document, print_document_warnings
     from rubric.reports.preparing import PageOptions, prepare_report

@@ -8,7 +8,7 @@ from rubric.reports.formatting import bounds_text, p_text, percent, percent_boun
 from rubric.results.outcomes import COUNT_FIELDS, OUTCOME_MEANINGS, Bounds, Outcome, OutcomeCounts
 
 BLANK = ReportCell("")
-RANGE_NOTE = " A range allows for errors and runs that died."
+RANGE_NOTE = " A range means that the figure depends on an error or a run that died."
 _EPISODE_FILTERS: dict[Outcome, Link] = {
     "pass": {"status": "pass"},
     "fail": {"flag": "failed"},
@@ -62,7 +62,7 @@ def outcome_column(outcome: Outcome, optional: bool = True, csv_last: bool = Tru
 def outcome_cells(
     counts: OutcomeCounts, outcomes: Iterable[Outcome], link: Link | None = None
 ) -> list[ReportCell]:
-    """A cell for each count. With `link`, they count episodes, and each leads to its own."""
+    """A cell for each count. With `link`, they count episodes, and each links to them."""
     return [
         count_cell(counts.count(each), None if link is None else {**link, **_EPISODE_FILTERS[each]})
         for each in outcomes
@@ -70,7 +70,7 @@ def outcome_cells(
 
 
 def bounded_rate_cell(bounds: Bounds, link: Link | None = None, heat: float | None = None) -> ReportCell:
-    """A rate, or its range if errors leave it open. The value is the lowest."""
+    """A rate, or its range if it depends on errors. The value is the lowest."""
     return ReportCell(percent_bounds(bounds), bounds[0], link, heat, details={"high": bounds[1]})
 
 

@@ -17,7 +17,7 @@ _TEST_NAMES = {"mcnemar_exact": "exact McNemar test", "permutation": "permutatio
 _GRADING_TEXTS = {
     "rubric": "the rubric",
     "judge": "the judge",
-    "engine": "the engine",
+    "engine": "the version of rubric",
     "task_facts": "the task facts",
     "votes": "the judge's votes",
 }
@@ -39,7 +39,7 @@ def comparison_document(comparisons: Sequence[Comparison], comparison_set: Compa
             ReportFinding(
                 "unmatched",
                 "warning",
-                f"Not in every file, so not compared: {name_list(comparison_set.unmatched)}.",
+                f"Not compared, because some files lack them: {name_list(comparison_set.unmatched)}.",
             )
         )
     if len(comparisons) > 1:
@@ -49,7 +49,7 @@ def comparison_document(comparisons: Sequence[Comparison], comparison_set: Compa
         findings += dict.fromkeys(warning for comparison in comparisons for warning in _warnings(comparison))
         summary = (
             f"{len(comparisons)} comparisons on {_metric_text(comparisons[0])}, "
-            "with Holm's adjustment over all."
+            "with p-values adjusted for their number (Holm's method)."
         )
         parts = sections(("Comparisons", [tables.overview_table(comparisons)]))
         return ReportDocument("Rubric comparison", summary, [*findings, *shared_warnings], parts)
@@ -72,7 +72,7 @@ def comparison_document(comparisons: Sequence[Comparison], comparison_set: Compa
             ],
         ),
         (
-            "Validity",
+            "Tasks and settings that differ",
             [
                 tables.unpaired_table(comparison),
                 setting_differences_table(comparison.drift, comparison.mixed_rubrics),
@@ -98,9 +98,11 @@ def gate_failures(comparisons: Sequence[Comparison], must_improve: bool) -> list
         elif comparison.verdict == "worse":
             failures.append(f"{b} is worse than {a}")
         elif must_improve and comparison.verdict != "better":
-            failures.append(f"{b} is not shown to be better than {a}")
+            failures.append(f"{b} is not significantly better than {a}")
         elif comparison.could_be_worse:
-            failures.append(f"errors leave it open whether {b} is worse than {a}")
+            failures.append(
+                f"{b} could be worse than {a}, depending on episodes with errors or missing values"
+            )
     return failures
 
 
@@ -116,7 +118,7 @@ def _verdict_text(comparison: Comparison) -> str:
         f"{value_text(comparison, comparison.b.mean)} against {value_text(comparison, comparison.a.mean)}"
     )
     if comparison.verdict == "indistinguishable_from_noise":
-        return f"The difference between {b} and {a} is indistinguishable from noise: {values}."
+        return f"The difference between {b} and {a} is not statistically significant: {values}."
     if comparison.verdict == "not_comparable":
         return f"{b} and {a} cannot be compared, since the grading changed: {values}."
     return f"{b} is {comparison.verdict} than {a}: {values}."
@@ -138,24 +140,24 @@ def _test_text(comparison: Comparison) -> str:
 def _power_findings(comparison: Comparison) -> Iterator[ReportFinding]:
     """Findings on statistical power: a ceiling effect, too few tasks, or the minimum detectable effect."""
     if comparison.ceiling:
-        end, remedy = ("a ceiling", "harder") if comparison.saturated_at == "top" else ("the floor", "easier")
+        end, remedy = ("maximum", "harder") if comparison.saturated_at == "top" else ("minimum", "easier")
         message = (
-            f"Both sides are at {end}, so this comparison could not have shown anything. It is no "
-            f"evidence that they are alike: try {remedy} tasks."
+            f"Both sides are so close to the {end} that no difference could have been significant. "
+            f"This does not show that they are equally good. Try {remedy} tasks."
         )
         yield ReportFinding("ceiling", "warning", message)
     if comparison.clusters < MIN_TASKS:
         unit = "task" if comparison.clusters == comparison.paired_tasks else "cluster"
         message = (
-            f"With {plural(comparison.clusters, unit)}, no difference can be told from noise, "
-            f"however many trials each has: that takes {MIN_TASKS} or more."
+            f"With only {plural(comparison.clusters, unit)}, no difference can be statistically significant, "
+            f"however many trials you run. That needs at least {MIN_TASKS} {unit}s."
         )
         yield ReportFinding("few_tasks", "warning", message)
     elif comparison.detectable_effect is not None and not comparison.ceiling:
         size = change_text(comparison, comparison.detectable_effect).lstrip("+") + (
             " points" if comparison.is_rate else ""
         )
-        message = f"The smallest change that these data would detect, four times in five, is about {size}."
+        message = f"The smallest change that this comparison can reliably detect (80% power) is about {size}."
         yield ReportFinding("detectable_effect", "result", message)
 
 
@@ -166,12 +168,12 @@ def _shared_transcripts_warning(comparison: Comparison) -> Iterator[ReportFindin
     message = (
         f"{quoted(comparison.a.label)} and {quoted(comparison.b.label)} have the same transcript in "
         f"{shared.identical:,} of {plural(shared.paired, 'paired episode')}, "
-        f"and {shared.moved:,} of those moved."
+        f"and {shared.moved:,} of those got a different result."
     )
     if shared.changed:
         message += f" What changed is {join_with_and([_GRADING_TEXTS[change] for change in shared.changed])}."
     yield ReportFinding(
-        "same_transcripts", "warning", f"{message} To see why a result moved, run `rubric diff`."
+        "same_transcripts", "warning", f"{message} To see why a result changed, run `rubric diff`."
     )
 
 
@@ -184,17 +186,15 @@ def _warnings(comparison: Comparison) -> Iterator[ReportFinding]:
         )
         low, high = (change_text(comparison, end) for end in comparison.difference_bounds)
         message = (
-            f"Errors or missing values leave {counts} in doubt, so the change could be from {low} to {high}."
+            f"Errors or missing values affect {counts}, so the change could be anywhere from {low} to {high}."
         )
         if comparison.p_holm < ALPHA and comparison.verdict != "not_comparable":
-            survives = (
-                "survives"
+            outcome = (
+                "is significant even"
                 if comparison.p_worst_case < ALPHA
-                else "would be significant, but does not survive"
+                else "is significant as graded, but not"
             )
-            message += (
-                f" The difference {survives} the worst reading of them ({p_clause(comparison.p_worst_case)})."
-            )
+            message += f" The difference {outcome} in the worst case ({p_clause(comparison.p_worst_case)})."
         yield ReportFinding("errors", "warning", message)
     for key, variant in [("a", comparison.a), ("b", comparison.b)]:
         if tasks := comparison.unpaired[key]:
@@ -205,5 +205,7 @@ def _warnings(comparison: Comparison) -> Iterator[ReportFinding]:
             yield ReportFinding("unpaired", "warning", message)
         if len(variant.models) > 1 and comparison.a.models != comparison.b.models:
             yield ReportFinding(
-                "pooled", "warning", f"{quoted(variant.label)} pools {name_list(variant.models)}."
+                "pooled",
+                "warning",
+                f"{quoted(variant.label)} combines several models: {name_list(variant.models)}.",
             )

@@ -12,11 +12,11 @@ from rubric.support.display import plural
 
 
 def input_warnings(datasets: Sequence[Dataset]) -> Iterator[ReportFinding]:
-    """Warn of mixed engines, duplicates, checks left out, idle retractions, and tasks without facts."""
+    """Warn of mixed engines, duplicates, checks left out, unused retractions, and tasks without facts."""
     if len(engines := {row.result.engine for dataset in datasets for row in dataset.rows}) > 1:
         message = (
             f"The results were graded by different versions of rubric: {name_list(sorted(engines))}. "
-            "A later one corrects some verdicts, so score all the dumps again with one before comparing them."
+            "Versions can give different verdicts, so score all the dumps again with one version."
         )
         yield ReportFinding("mixed_engines", "warning", message)
     if count := sum(dataset.duplicates for dataset in datasets):
@@ -24,13 +24,15 @@ def input_warnings(datasets: Sequence[Dataset]) -> Iterator[ReportFinding]:
         yield ReportFinding("duplicates", "warning", message)
     if count := sum(dataset.possible_duplicates for dataset in datasets):
         message = (
-            f"{plural(count, 'result')} {inflect(count, 'has', 'have')} the model, task, trial "
-            "and id of another. All are counted, so if they are duplicates, the figures are wrong."
+            f"{plural(count, 'result')} {inflect(count, 'has', 'have')} the same model, task, trial "
+            "and id as another. All are counted, so if they are duplicates, the figures are wrong."
         )
         yield ReportFinding("possible_duplicates", "warning", message)
     if partial := sum(count_flagged(dataset.rows, "partial") for dataset in datasets):
         message = f"Only some of the rubric's checks were run for {plural(partial, 'result')}."
-        yield ReportFinding("partial", "warning", f"{message} A pass there may not be a pass of the whole.")
+        yield ReportFinding(
+            "partial", "warning", f"{message} A result that passed those checks might fail the full rubric."
+        )
     if skipped := [len(row.skipped) for dataset in datasets for row in dataset.rows if row.skipped]:
         checks, episodes = plural(sum(skipped), "check"), plural(len(skipped), "failed episode")
         message = (
@@ -51,7 +53,9 @@ def input_warnings(datasets: Sequence[Dataset]) -> Iterator[ReportFinding]:
 def retraction_warnings(datasets: Sequence[Dataset]) -> Iterator[ReportFinding]:
     reasons = Counter(cause.reason for dataset in datasets for cause in dataset.retracted.values())
     if total := reasons.total():
-        message = f"{plural(total, 'result')} {inflect(total, 'is', 'are')} withdrawn, and in no figure"
+        message = (
+            f"{plural(total, 'result')} {inflect(total, 'is', 'are')} withdrawn, and left out of every figure"
+        )
         why = (
             f": {quoted(min(reasons).rstrip('.'), 200)}"
             if len(reasons) == 1
@@ -67,11 +71,11 @@ def setting_warnings(
     for rubric in mixed:
         message = (
             f"{quoted(rubric.rubric)} was graded under {len(rubric.versions)} different rubric versions. "
-            "Score all the dumps again with one before comparing them."
+            "Score all the dumps again with one version before comparing them."
         )
         yield ReportFinding("mixed_rubrics", "warning", message)
     if any(difference.field == "judge_hash" for difference in differences):
         yield ReportFinding("mixed_judges", "warning", "The results were not all decided by the same judge.")
     if settings := [difference.field for difference in differences if difference.field != "judge_hash"]:
-        message = f"Settings drift between the runs, which may explain a gap: {name_list(settings)}."
+        message = f"Some settings differ between the runs and may affect the results: {name_list(settings)}."
         yield ReportFinding("drift", "warning", message)

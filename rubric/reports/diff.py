@@ -16,7 +16,7 @@ _MAX_CHECKS = 5
 
 
 def diff_document(diff: Diff) -> ReportDocument:
-    """Build the document: how far the figures moved, what changed, and the episodes that it moved."""
+    """Build the document: how the figures changed, what caused that, and in which episodes."""
     old, new = quoted(diff.old.label), quoted(diff.new.label)
     summary = f"From {old} to {new}, over {plural(diff.paired, 'paired episode')}."
     results = [*_movement(diff), *_rubric_changes(diff), *_other_changes(diff)]
@@ -50,12 +50,16 @@ def _movement(diff: Diff) -> Iterator[tuple[str, str]]:
     )
     moves = Counter((episode.old_outcome, episode.new_outcome) for episode in diff.flipped)
     counts = join_with_and([f"{count:,} from {a} to {b}" for (a, b), count in moves.most_common()])
-    flips = f"{plural(len(diff.flipped), 'episode')} flipped: {counts}." if moves else "No episode flipped."
+    flips = (
+        f"{plural(len(diff.flipped), 'episode')} changed status: {counts}."
+        if moves
+        else "No episode changed status."
+    )
     yield "flipped", f"{rate} {flips}"
     if diff.score_changes:
         rose = sum(episode.new_score > episode.old_score for episode in diff.score_changes)
         message = (
-            f"The score moved in {plural(len(diff.score_changes), 'episode')} that did not flip: "
+            f"The score changed in {plural(len(diff.score_changes), 'episode')} whose status did not: "
             f"up in {rose:,} and down in {len(diff.score_changes) - rose:,}."
         )
         yield "score_changes", message
@@ -93,7 +97,9 @@ def _edit_text(check: CheckDiff) -> str:
 
 
 def _effect_text(check: CheckDiff) -> str:
-    return f"{plural(check.flipped, 'episode') if check.flipped else 'No episode'} flipped through it."
+    return (
+        f"{plural(check.flipped, 'episode') if check.flipped else 'No episode'} changed status because of it."
+    )
 
 
 def _other_changes(diff: Diff) -> Iterator[tuple[str, str]]:
@@ -104,7 +110,10 @@ def _other_changes(diff: Diff) -> Iterator[tuple[str, str]]:
             f"The judge changed, from {name_list(old.judge_hashes)} to {name_list(new.judge_hashes)}.",
         )
     if _differ(old.engines, new.engines):
-        yield "engine", f"The engine changed, from {name_list(old.engines)} to {name_list(new.engines)}."
+        yield (
+            "engine",
+            f"The version of rubric changed, from {name_list(old.engines)} to {name_list(new.engines)}.",
+        )
     if diff.task_facts:
         yield "task_facts", f"Task facts changed: {name_list(fact.field for fact in diff.task_facts)}."
     for before, after in diff.models.items():
@@ -151,7 +160,7 @@ def _warnings(diff: Diff) -> Iterator[tuple[str, str]]:
     if count := sum("judge_error" in episode.causes for episode in changes):
         yield (
             "judge_error",
-            f"In {plural(count, 'changed episode')}, the judge gave a verdict on one side only.",
+            f"In {plural(count, 'changed episode')}, the judge returned a verdict on one side only.",
         )
     if count := sum(episode.causes == ["not_recorded"] for episode in changes):
         message = (

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from rubric.support.display import plural
 from rubric.support.errors import RubricError, suggest
 
 Link = dict[str, str]
@@ -50,6 +51,10 @@ class Column(NamedTuple):
     """If false, it is in CSV alone."""
     csv_last: bool = False
     """In CSV it follows the other columns, so that scripts that read those by position keep working."""
+    detail: bool = False
+    """Left out of an abridged document."""
+    note: str = ""
+    """A sentence that is added to the table's note when this column is shown."""
 
     @property
     def right_aligned(self) -> bool:
@@ -76,6 +81,23 @@ class Table:
     rows: Sequence[TableRow]
     note: str = ""
     max_rows: int = 15
+    detail: bool = False
+    """Left out of an abridged document, because it adds little to the findings and the main tables."""
+    unsupported: str = ""
+    """Why there is too little data for this table, if so. It is then left out of an abridged document."""
+
+    @property
+    def is_main(self) -> bool:
+        return not (self.detail or self.unsupported)
+
+    @property
+    def full_note(self) -> str:
+        caution = f"There is too little data to rely on this table: {self.unsupported}."
+        notes = [self.note, *(column.note for column in self.columns), caution * bool(self.unsupported)]
+        return " ".join(note.strip() for note in notes if note)
+
+    def without_detail_columns(self) -> "Table":
+        return self.select_columns(index for index, column in enumerate(self.columns) if not column.detail)
 
     def without_empty_columns(self) -> "Table":
         return self.select_columns(
@@ -127,25 +149,64 @@ class ReportFinding:
     link: Link | None = None
 
 
+class OptionNames(NamedTuple):
+    """How the reader asks for one table, and for everything. `table` has a `{}` for the table's name."""
+
+    table: str
+    all: str
+
+
+COMMAND_OPTIONS = OptionNames("`--table {}`", "`--all`")
+PYTHON_OPTIONS = OptionNames('`table="{}"`', "`all=True`")
+
+
 @dataclass(frozen=True)
 class ReportDocument:
     title: str
     summary: str
     findings: Sequence[ReportFinding] = ()
     sections: Sequence[Section] = field(default_factory=list)
+    footer: str = ""
 
     @property
     def tables(self) -> list[Table]:
         return [table for section in self.sections for table in section.tables]
 
     def only(self, name: str) -> "ReportDocument":
-        """Return a document with only the tables of this name."""
+        """Return a document with only the tables of this name. Render it with `show_all`."""
         tables = [table for table in self.tables if table.name == name]
         if not tables:
             raise RubricError(
                 f"this report has no table `{name}`", suggest(name, {t.name for t in self.tables})
             )
         return ReportDocument("", "", sections=[Section("", tables)])
+
+    def abridged(self, options: OptionNames) -> "ReportDocument":
+        """Return the findings, the main tables' main columns, and a footer that names the other tables."""
+        main = (
+            (section.title, [table.without_detail_columns() for table in section.tables if table.is_main])
+            for section in self.sections
+        )
+        omitted = [table for table in self.tables if not table.is_main]
+        return replace(self, sections=sections(*main), footer=_omitted_note(omitted, options))
+
+
+def _omitted_note(omitted: Sequence[Table], options: OptionNames) -> str:
+    if not omitted:
+        return ""
+    details = [f"`{table.name}`" for table in omitted if not table.unsupported]
+    unsupported = [f"`{table.name}` ({table.unsupported})" for table in omitted if table.unsupported]
+    lists = {"Detail tables not shown": details, "Too little data for": unsupported}
+    return (
+        "".join(f"{reason}: {', '.join(names)}. " for reason, names in lists.items() if names)
+        + f"Use {options.table.format('NAME')} to see one, or {options.all} for every table and column."
+    )
+
+
+def more_rows_note(table: Table, omitted: int, options: OptionNames) -> str:
+    if not omitted:
+        return ""
+    return f"… and {plural(omitted, 'more row')}; {options.table.format(table.name)} shows all."
 
 
 def sections(*parts: tuple[str, Iterable[Table | None]]) -> list[Section]:

@@ -24,12 +24,13 @@ from rubric.reports.formatting import (
     quoted,
 )
 from rubric.reports.headlines import headlines
+from rubric.reports.sections.failures import can_correlate
 from rubric.reports.sections.ladder import ranked
 from rubric.support.display import plural
 
 
 def build_findings(report: Report, dataset: Dataset) -> list[ReportFinding]:
-    """Return the ladder's headline, then the warnings, then the other findings."""
+    """Return the leaderboard's headline, then the warnings, then the other findings."""
     summaries = ranked(report)
     if not summaries:
         return [*data_warnings.retraction_warnings([dataset]), *data_warnings.input_warnings([dataset])]
@@ -60,11 +61,11 @@ def _errors(report: Report) -> Iterator[ReportFinding]:
     errors, died, episodes = report.outcomes.errors, report.outcomes.died, plural(report.episodes, "episode")
     if not errors and not died:
         return
-    in_error = f"{errors:,} of {episodes} ended in an error"
+    in_error = f"{errors:,} of {episodes} could not be graded"
     if errors and died:
-        message = f"{in_error}, and {died:,} more died during the run"
+        message = f"{in_error}, and {died:,} more died (the run crashed)"
     else:
-        message = in_error if errors else f"{died:,} of {episodes} died during the run"
+        message = in_error if errors else f"{died:,} of {episodes} died (the run crashed)"
     widest = max(ranked(report), key=lambda summary: summary.bounds[1] - summary.bounds[0])
     message += (
         f". {inflect(errors + died, 'It counts', 'They count')} as neither a pass nor a failure. "
@@ -73,15 +74,15 @@ def _errors(report: Report) -> Iterator[ReportFinding]:
     )
     if unplaced := sum(summary.episodes for summary in report.ladder if summary.band is None):
         message += (
-            f" {plural(unplaced, 'unreadable row')} cannot be placed, and "
-            f"{inflect(unplaced, 'widens', 'widen')} the range of every {group_noun(report.by)} "
+            f" The {group_noun(report.by)} of {plural(unplaced, 'unreadable row')} is unknown, which "
+            f"widens the range of every {group_noun(report.by)} "
             f"that {inflect(unplaced, 'it', 'they')} may belong to."
         )
     yield ReportFinding("errors", "warning", message, {"flag": "doubt"})
 
 
 def _check_errors(report: Report) -> Iterator[ReportFinding]:
-    """A check can be in error where no episode is: it decides nothing, or another check failed."""
+    """A check can be an error when its episode is not, if it is optional or another check failed."""
     checks = sorted((c for c in report.checks if c.overall.errors), key=lambda c: -c.overall.errors)
     if not checks:
         return
@@ -105,12 +106,14 @@ def _uneven_tasks(report: Report, summaries: list[GroupSummary]) -> Iterator[Rep
     ):
         message = (
             f"The {noun}s ran different tasks: {shared:,} of {tasks:,} {inflect(shared, 'is', 'are')} "
-            "common to all. Their rates are on different work. Bands and head to head use only shared tasks."
+            f"common to all. Each pass rate covers that {noun}'s own tasks, but two {noun}s are tested "
+            "against each other only on the tasks that both ran."
         )
         yield ReportFinding("uneven_tasks", "warning", message)
     elif len(summaries) > 1 and 0 < tasks == shared < MIN_TASKS:
         message = (
-            f"With {plural(tasks, 'task')}, no gap can be told from noise: that takes {MIN_TASKS} or more."
+            f"With only {plural(tasks, 'task')}, no difference between {noun}s can be statistically "
+            f"significant. That needs at least {MIN_TASKS} tasks."
         )
         yield ReportFinding("few_tasks", "warning", message)
 
@@ -129,7 +132,8 @@ def _split_votes(report: Report) -> Iterator[ReportFinding]:
     asked, split = sum(g.judged + g.judge_errors for g in groups), sum(g.split_votes for g in groups)
     if split and split >= 0.1 * asked:
         message = (
-            f"The judge's votes split on {split:,} of {plural(asked, 'check')}; its criteria may be unclear."
+            f"The judge's votes disagreed on {split:,} of {plural(asked, 'check')}. "
+            "The criteria may be unclear."
         )
         yield ReportFinding("split_votes", "warning", message, {"flag": "split"})
 
@@ -151,12 +155,12 @@ def _unjudged(report: Report) -> Iterator[ReportFinding]:
     worst = max(groups, key=lambda group: counts[group] / group.semantic)
     message = (
         f"{counts[worst]:,} of {quoted(worst.model)}'s {plural(worst.semantic, 'semantic check')} "
-        "failed unjudged: the agent left nothing for the judge to read."
+        "failed without a judge call, since there was no text to judge."
     )
     if others_unjudged := worst.unjudged - worst.unjudged_failed:
-        message += f" That leaves out {others_unjudged:,} in empty episodes or runs that died."
+        message += f" That does not count {others_unjudged:,} more in empty episodes or runs that died."
     if others := [group.model for group in groups if group is not worst]:
-        message += f" It is also a tenth or more for {name_list(others)}."
+        message += f" The same happened to at least 10% of the semantic checks of {name_list(others)}."
     yield ReportFinding("unjudged", "result", message, {"group": worst.model, "flag": "unjudged"})
 
 
@@ -178,9 +182,23 @@ def _reliability(report: Report, summaries: list[GroupSummary]) -> Iterator[Repo
 def _buckets(report: Report) -> Iterator[ReportFinding]:
     required = [bucket for bucket in report.taxonomy.buckets if bucket.role == "required"]
     noun = group_noun(report.by)
-    separating = [bucket.bucket for bucket in required if bucket.reading == "separates_models"]
+    separating = [b.bucket for b in required if b.reading == "separates_models" and can_correlate(b)]
+    differing = [
+        b.bucket
+        for b in required
+        if b.reading in ("separates_models", "apart_from_pass_rate") and not can_correlate(b)
+    ]
     flat = [b for b in required if b.reading == "measures_corpus" and b.overall.failure_rate >= 0.2]
-    parts = [f"Failures in {name_list(separating)} are what separate the {noun}s."] if separating else []
+    parts = []
+    if separating:
+        parts.append(
+            f"Failures in {_bucket_names(report, separating)} separate the {noun}s: "
+            f"those with higher pass rates tend to fail {inflect(len(separating), 'it', 'them')} less often."
+        )
+    if differing:
+        parts.append(
+            f"The {noun}s differ significantly in how often they fail {_bucket_names(report, differing)}."
+        )
     if flat:
         names = join_with_and([f"{quoted(b.bucket)} ({percent_bounds(b.overall.bounds)})" for b in flat])
         parts.append(
@@ -189,6 +207,10 @@ def _buckets(report: Report) -> Iterator[ReportFinding]:
         )
     if parts and len(required) > 1:
         yield ReportFinding("buckets", "result", " ".join(parts))
+
+
+def _bucket_names(report: Report, names: list[str]) -> str:
+    return f"the {report.taxonomy.by}{inflect(len(names), '', 's')} {name_list(names)}"
 
 
 def _most_common_failure(report: Report, summaries: list[GroupSummary]) -> Iterator[ReportFinding]:
@@ -206,15 +228,15 @@ def _most_common_failure(report: Report, summaries: list[GroupSummary]) -> Itera
         message += f"{plural(counts.failed, 'time')} each."
     near_misses = sum(summary.near_misses for summary in summaries)
     if near_misses and sum(c.role == "required" and c.overall.failed > 0 for c in report.checks) > 1:
-        message += f" Of {plural(report.outcomes.failed, 'episode')} that failed, "
-        message += f"{near_misses:,} missed by a single check."
+        message += f" Of {plural(report.outcomes.failed, 'failed episode')}, "
+        message += f"{near_misses:,} failed only one required check."
     yield ReportFinding("commonest_failure", "result", message, {"check": f"{check.rubric}: {check.name}"})
 
 
 def _below_threshold(report: Report) -> Iterator[ReportFinding]:
     if below := sum(summary.below_threshold for summary in report.ladder):
         message = (
-            f"Of {plural(report.outcomes.failed, 'episode')} that failed, {below:,} failed no required "
+            f"Of {plural(report.outcomes.failed, 'failed episode')}, {below:,} failed no required "
             "check, but scored too low for `pass if`."
         )
         yield ReportFinding("below_threshold", "result", message, {"flag": "below_threshold"})
@@ -249,15 +271,16 @@ def _unsolved(report: Report) -> Iterator[ReportFinding]:
     if len(unsolved) <= unknown:
         return
     message = (
-        f"Nobody solved {len(unsolved):,} of {plural(len(report.tasks.table), 'task')}: "
+        f"No episode passed on {len(unsolved):,} of {plural(len(report.tasks.table), 'task')}: "
         f"{name_list(unsolved, 3)}."
     )
     if unknown:
         message += (
-            f" {plural(unknown, 'unreadable row')} may hide a pass of {inflect(unknown, 'one', 'some')}."
+            f" {plural(unknown, 'unreadable row')} could contain a pass "
+            f"for {inflect(unknown, 'one', 'some')} of them."
         )
     if report.tasks.table[0].overall.episodes >= 4:
-        message += " Read an episode before calling a task hard: the grading may be at fault."
+        message += " Read some of their episodes, since the cause may be a bug in the rubric."
     yield ReportFinding("unsolved", "result", message, {"solved": "nobody"})
 
 
@@ -268,13 +291,15 @@ def _slices(report: Report) -> Iterator[ReportFinding]:
     part, *others = sorted(hard, key=lambda part: (part.single, part.change_bounds[1]))
     drop = f"{'' if is_exact(part.change_bounds) else 'at least '}{-part.change_bounds[1] * 100:.1f}"
     message = (
-        f"On {quoted(part.name)}, pass rates are {drop} points lower, and "
+        f"On {quoted(part.name)}, pass rates are {drop} points lower than overall, and "
         f"{part.models_below} of {plural(len(part.by_model), group_noun(report.by))} "
-        f"{inflect(part.models_below, 'falls below its', 'fall below their')} own baseline. It rests on "
+        f"{inflect(part.models_below, 'does', 'do')} worse there. This is based on "
         f"{plural(part.clusters, 'cluster' if report.cluster else 'task')}."
     )
     if others:
-        message += f" They are also 5 or more points lower on {name_list(each.name for each in others)}."
+        message += (
+            f" Pass rates are also 5 or more points lower on {name_list(each.name for each in others)}."
+        )
     yield ReportFinding("slice", "result", message, {"tag": part.name})
 
 

@@ -42,12 +42,12 @@ def percent_range(ends: tuple[float, float]) -> str:
 
 
 def percent_bounds(bounds: Bounds) -> str:
-    """Format a rate, or its range if errors leave it open."""
+    """Format a rate, or its range if it depends on errors."""
     return percent(bounds[0]) if is_exact(bounds) else percent_range(bounds)
 
 
 def bounds_text(bounds: Bounds, text_of: Callable[[float], str], separator: str = " to ") -> str:
-    """Format a figure, or its range if errors leave it open."""
+    """Format a figure, or its range if it depends on errors."""
     return separator.join(dict.fromkeys(map(text_of, bounds)))
 
 

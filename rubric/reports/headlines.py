@@ -21,7 +21,7 @@ from rubric.support.display import plural
 
 
 class _Standing(NamedTuple):
-    """A row of either ladder, with its figures as text."""
+    """A row of either leaderboard, with its figures as text."""
 
     group: str
     bounds: Bounds
@@ -32,9 +32,8 @@ class _Standing(NamedTuple):
 
     @property
     def estimate(self) -> str:
-        return (
-            f"{self.value} ({'' if is_exact(self.bounds) else 'given errors; '}95% interval {self.interval})"
-        )
+        caveat = "" if is_exact(self.bounds) else "depending on errors; "
+        return f"{self.value} ({caveat}95% interval {self.interval})"
 
 
 def headlines(report: Report) -> Iterator[ReportFinding]:
@@ -80,7 +79,7 @@ def _comparison(report: Report, standings: list[_Standing], measure: str) -> str
     bands = list(group_by(standings, lambda standing: standing.band).values())
     message = _leader(report, standings, bands[0], measure)
     if len(standings) > 2 and len(bands[-1]) == 1:
-        message += f" {quoted(standings[-1].group)} is clearly last."
+        message += f" {quoted(standings[-1].group)} is significantly worse than all the others."
     return message
 
 
@@ -91,17 +90,21 @@ def _leader(report: Report, standings: list[_Standing], top_band: list[_Standing
     if len(top_band) == 1:
         shares_a_task = any(len(task.by_model) > 1 for task in report.tasks.table)
         caveat = "" if shares_a_task else f", but each {noun} has different tasks"
-        return f"{quoted(best.group)} leads at {best.estimate}, clear of every other {noun}{caveat}."
+        return (
+            f"{quoted(best.group)} leads at {best.estimate} "
+            f"and is significantly better than every other {noun}{caveat}."
+        )
     if len(report.incomparable) == 2:
         return f"{name_list(report.incomparable)} have no task in common, so they cannot be compared."
     if report.incomparable:
         return f"some of {name_list(report.incomparable)} have no task in common, so they cannot be compared."
     if not highest:
         return (
-            f"errors leave it open which of {name_list(possibly_highest(bounds))} has the highest {measure}."
+            f"because of errors, any of {name_list(possibly_highest(bounds))} "
+            f"could have the highest {measure}."
         )
     if len(highest) > 1:
         return f"{name_list(highest)} share the highest {measure}, {best.value}."
     rivals = [standing.group for standing in top_band[1:] if standing.group not in best.beats]
-    caveat = f", but the data cannot separate it from {name_list(rivals)}" if rivals else ""
+    caveat = f", but its lead over {name_list(rivals)} is not significant" if rivals else ""
     return f"{quoted(best.group)} is highest at {best.estimate}{caveat}."

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from rubric.reports.document import Column, ReportCell, ReportDocument, Table, TableRow
+from rubric.reports.document import COMMAND_OPTIONS, Column, ReportCell, ReportDocument, Table, TableRow
 from rubric.support.display import one_line, plural, printable
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
@@ -13,6 +13,7 @@ _PLAIN_NAME = re.compile(r"[\w ./=,:{}()+-]+")
 
 
 def render_markdown(document: ReportDocument, show_all: bool = False) -> str:
+    document = document if show_all else document.abridged(COMMAND_OPTIONS)
     blocks = [f"# {escaped(document.title)}", _sentence(document.summary)] if document.title else []
     findings = [
         f"- {'**Warning:** ' * (finding.level == 'warning')}{_sentence(finding.message)}"
@@ -23,6 +24,7 @@ def render_markdown(document: ReportDocument, show_all: bool = False) -> str:
         blocks.append(f"## {section.title}" if section.title else "")
         for table in section.tables:
             blocks += _table(table, show_all)
+    blocks.append(_sentence(document.footer))
     return "\n\n".join(block for block in blocks if block)
 
 
@@ -52,7 +54,7 @@ def _table(table: Table, show_all: bool) -> Iterator[str]:
     ]
     yield "\n".join(markdown_rows)
     yield " ".join(
-        [f"… and {plural(omitted, 'more row')}."] * bool(omitted) + [_sentence(table.note)]
+        [f"… and {plural(omitted, 'more row')}."] * bool(omitted) + [_sentence(table.full_note)]
     ).strip()
 
 

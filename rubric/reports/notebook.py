@@ -3,14 +3,23 @@
 from collections.abc import Iterator
 from html import escape
 
-from rubric.reports.document import Column, ReportCell, ReportDocument, Table, TableRow
-from rubric.support.display import one_line, plural, printable
+from rubric.reports.document import (
+    PYTHON_OPTIONS,
+    Column,
+    ReportCell,
+    ReportDocument,
+    Table,
+    TableRow,
+    more_rows_note,
+)
+from rubric.support.display import one_line, printable
 
 # Jupyter would set the text between two dollar signs as mathematics.
 _NO_MATHEMATICS = "tex2jax_ignore mathjax_ignore"
 
 
 def render_fragment(document: ReportDocument, show_all: bool = False) -> str:
+    document = document if show_all else document.abridged(PYTHON_OPTIONS)
     blocks = (
         [f"<h2>{_text(document.title)}</h2><p>{_sentence(document.summary)}</p>"] if document.title else []
     )
@@ -23,6 +32,7 @@ def render_fragment(document: ReportDocument, show_all: bool = False) -> str:
         blocks += [f"<h3>{_text(section.title)}</h3>"] if section.title else []
         for table in section.tables:
             blocks += _table(table, show_all)
+    blocks += [f"<p><small>{_sentence(document.footer)}</small></p>"] if document.footer else []
     return "\n".join([f'<div class="{_NO_MATHEMATICS}">', *blocks, "</div>"])
 
 
@@ -45,8 +55,8 @@ def _table(table: Table, show_all: bool) -> Iterator[str]:
         cells = (_cell(column, cell, row) for column, cell in zip(shown.columns, row.cells, strict=True))
         yield f"<tr>{''.join(cells)}</tr>"
     yield "</tbody></table></div>"
-    more = f'… and {plural(omitted, "more row")}; `table="{shown.name}"` shows all.' if omitted else ""
-    yield from (f"<p><small>{_sentence(note)}</small></p>" for note in (more, shown.note) if note)
+    more = more_rows_note(shown, omitted, PYTHON_OPTIONS)
+    yield from (f"<p><small>{_sentence(note)}</small></p>" for note in (more, shown.full_note) if note)
 
 
 def _cell(column: Column, cell: ReportCell, row: TableRow) -> str:

@@ -1,4 +1,4 @@
-"""From results to a report and its page, for the command and for Python."""
+"""From results to a report and its HTML report, for the command and for Python."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class PageOptions(NamedTuple):
-    """Where to write the page, and how to read its transcripts. It may not overwrite `retractions`."""
+    """Where to write the HTML report, and how to read its transcripts. It may not overwrite `retractions`."""
 
     path: Path
     reading: ReadOptions
@@ -45,7 +45,7 @@ def prepare_report(
     title: str | None,
     page: PageOptions | None,
 ) -> PreparedReport:
-    """Build the report, by model unless the selection says otherwise, and write its page if asked to."""
+    """Build the report, by model unless the selection says otherwise, and write its HTML if asked to."""
     with gc_paused():
         details = CheckDetailsStore()
         rows = load_rows(sources, on_result=details.add if page else None)

@@ -12,7 +12,7 @@ from rubric.support.display import plural
 def report_document(report: Report, dataset: Dataset, title: str | None = None) -> ReportDocument:
     parts = sections(
         (
-            "Ladder",
+            "Leaderboard",
             [
                 ladder.score_ladder_table(report),
                 ladder.ladder_table(report),
@@ -39,9 +39,9 @@ def report_document(report: Report, dataset: Dataset, title: str | None = None) 
             ],
         ),
         ("Slices", [tasks.slices_table(report)]),
-        ("Visible against hidden", [tasks.visibility_table(report), tasks.hidden_only_table(report)]),
+        ("Hidden checks", [tasks.visibility_table(report), tasks.hidden_only_table(report)]),
         (
-            "Validity",
+            "Grading and settings",
             [
                 validity.conditions_table(report),
                 validity.diagnostics_table(report),
@@ -62,5 +62,5 @@ def _summary(report: Report, dataset: Dataset) -> str:
         f"{plural(len(report.tasks.table), 'task')}, from {name_list(files, 3)}."
     )
     if where := list(map(str, dataset.selection.where)):
-        summary += f" Only where {name_list(where)}, which leaves out {report.filtered_out:,}."
+        summary += f" Filtering by {name_list(where)} left out {plural(report.filtered_out, 'episode')}."
     return summary

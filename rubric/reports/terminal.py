@@ -1,14 +1,25 @@
 """Renders a document as text for a terminal."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from rubric.reports.document import Column, Plot, ReportDocument, ReportFinding, Table, TableRow
-from rubric.support.display import one_line, plural, printable, width
+from rubric.reports.document import (
+    COMMAND_OPTIONS,
+    Column,
+    Plot,
+    ReportDocument,
+    ReportFinding,
+    Table,
+    TableRow,
+    more_rows_note,
+)
+from rubric.support.display import one_line, printable, width
 from rubric.support.tables import COLUMN_GAP, column_widths, join_cells, pad_cells
 
 _BOLD, _DIM, _STRIKETHROUGH, _YELLOW = "1", "2", "9", "33"
 _TO_ASCII = str.maketrans("─━●·•–“”…\xa0", '-=o.*-""~ ')
+_BETWEEN_WORDS = re.compile(r"(?<!`--table) ")
 _PLOT_WIDTH = 21
 _MAX_LABEL_LENGTH = 60
 
@@ -18,17 +29,19 @@ class TerminalRenderer:
     columns: int = 140
     colour: bool = False
     show_all: bool = False
-    """Do not truncate long tables."""
+    """Show every table, column and row."""
     ascii_only: bool = False
     """Replace the layout's own symbols, for a terminal that does not use UTF-8."""
 
     def render(self, document: ReportDocument) -> str:
+        document = document if self.show_all else document.abridged(COMMAND_OPTIONS)
         blocks = [[self._styled(one_line(document.title), _BOLD), *self._wrapped(document.summary)]]
         blocks.append([line for finding in document.findings for line in self._finding(finding)])
         for section in document.sections:
             heading = f"── {section.title} ".ljust(min(self.columns, 100), "─")
             blocks.append([self._styled(heading, _BOLD)] if section.title else [])
             blocks += [list(self._table(table)) for table in section.tables]
+        blocks.append([self._styled(line, _DIM) for line in self._wrapped(document.footer)])
         output = "\n\n".join(text for block in blocks if (text := "\n".join(block).strip("\n")))
         return output.translate(_TO_ASCII) if self.ascii_only else output
 
@@ -37,7 +50,7 @@ class TerminalRenderer:
 
     def _wrapped(self, text: str, prefix: str = "") -> list[str]:
         lines: list[str] = []
-        for word in printable(text).split(" ") if text else []:
+        for word in _BETWEEN_WORDS.split(printable(text)) if text else []:
             if lines and width(lines[-1]) + 1 + width(word) <= min(self.columns, 110):
                 lines[-1] += f" {word}"
             else:
@@ -57,8 +70,7 @@ class TerminalRenderer:
         for index, part in enumerate(self._split_columns(table)):
             yield from [""] * bool(index)
             yield from self._aligned_rows(part)
-        more = f"… and {plural(omitted, 'more row')}; `--table {table.name}` shows all." if omitted else ""
-        for note in (more, legend, table.note):
+        for note in (more_rows_note(table, omitted, COMMAND_OPTIONS), legend, table.full_note):
             yield from (self._styled(line, _DIM) for line in self._wrapped(note))
 
     def _fit_to_width(self, table: Table) -> tuple[Table, str]:
@@ -143,7 +155,7 @@ def _header_rows(columns: Sequence[Column]) -> list[list[str]]:
 
 
 def _plot_text(plot: Plot) -> str:
-    """Where errors leave the value open, every place that it could be is marked."""
+    """If errors make the value a range, the whole range is marked."""
     low, high, first, last = (round(end * (_PLOT_WIDTH - 1)) for end in (plot.low, plot.high, *plot.bounds))
     return "".join(
         "●" if first <= n <= last else "━" if low <= n <= high else "·" for n in range(_PLOT_WIDTH)

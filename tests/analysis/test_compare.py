@@ -29,7 +29,7 @@ def test_five_of_five_against_five_of_five_is_a_ceiling(tmp_path, tasks):
     found = compare(tmp_path, arm, arm, "--json").json
     assert (found["verdict"], found["ceiling"], found["detectable_effect"]) == (NOISE, True, None)
     assert found["ci"][0] < -0.3
-    assert "could not have shown" in compare(tmp_path, arm, arm).words
+    assert "no difference could have been significant" in compare(tmp_path, arm, arm).words
 
 
 @pytest.mark.parametrize(
@@ -173,9 +173,9 @@ def test_many_comparisons_are_adjusted(tmp_path):
         ("low high", "cannot read `low`"),
         ("r.jsonl", "only one `model`"),
         ("low hihg --in r.jsonl --by effort", "did you mean `high`"),
-        ("low low --in r.jsonl --by effort", "named twice"),
-        ("r.jsonl r.jsonl --metric effort", "holds no numbers"),
-        ("r.jsonl r.jsonl --metric score --check x", "give one of them"),
+        ("low low --in r.jsonl --by effort", "given twice"),
+        ("r.jsonl r.jsonl --metric effort", "contains no numbers"),
+        ("r.jsonl r.jsonl --metric score --check x", "cannot be used together"),
     ],
 )
 def test_bad_arguments(words, message):

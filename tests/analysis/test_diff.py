@@ -72,7 +72,7 @@ def test_an_edited_check_is_shown_before_and_after_with_its_flips(diff):
         'old field_contains(replies.text, "hello")' in words
         and 'new field_contains(replies.text, "h")' in words
     )
-    assert "from 66.7% to 100.0% (+33.3 points). 1 episode flipped: 1 from fail to pass" in words
+    assert "from 66.7% to 100.0% (+33.3 points). 1 episode changed status: 1 from fail to pass" in words
 
 
 def test_errors_dead_runs_and_empty_episodes_are_not_shown_as_failures(diff):

@@ -94,7 +94,7 @@ def sentence_claims(finding):
     """A superlative is a claim about its subject: another check that "fails most" is a new finding."""
     code, text = finding.code, finding.message
     if code in ("ladder", "score_ladder"):
-        for pattern in (r"(`\w+`) leads", r"(`\w+`) (?:leads|is highest)", r"(`\w+`) is clearly last"):
+        for pattern in (r"(`\w+`) leads", r"(`\w+`) (?:leads|is highest)", r"(`\w+`) is significantly worse"):
             yield from ((code, pattern, name) for name in re.findall(pattern, text))
         for tied in re.findall(r"(`.*`) share the highest", text):
             yield code, "tie", frozenset(re.findall(r"`\w+`", tied))

@@ -179,7 +179,7 @@ def test_grouping_by_several_fields(tmp_path):
         (["--cluster", "effort"], "more than one `effort`"),
         (["--table", "lader"], "did you mean `ladder`"),
         (["--csv", "out.csv"], "write `> out.csv`"),
-        (["--json", "--csv"], "both print to stdout"),
+        (["--json", "--csv"], "cannot be used together"),
     ],
 )
 def test_bad_flags(tmp_path, flags, message):

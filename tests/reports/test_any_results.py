@@ -60,7 +60,7 @@ def test_report(rows, flags):
             summary["bounds"][0] <= summary["pass_rate"] <= summary["bounds"][1]
             for summary in found["ladder"]
         )
-        for form in ([], ["--markdown"], ["--csv"]):
+        for form in ([], ["--markdown", "--all"], ["--csv"]):
             assert report(folder, rows, *flags, *form).out
 
 

@@ -32,7 +32,9 @@ def odd_results(text):
     return [result(text, "fail", text, **facts) | {"task": {"tag": text}}, result(text, "pass", "plain")]
 
 
-@pytest.mark.parametrize("flags", [[], ["--markdown"], ["--csv"], ["--json"], ["--table", "tasks"]])
+@pytest.mark.parametrize(
+    "flags", [[], ["--all"], ["--markdown", "--all"], ["--csv"], ["--json"], ["--table", "tasks"]]
+)
 def test_no_control_character_or_credential_is_printed(tmp_path, flags):
     output = report(tmp_path, odd_results(f"{CONTROLS} {KEY}"), "--slice", "tag", *flags)
     assert "wiped" in output.out
@@ -66,7 +68,7 @@ class Rendered(HTMLParser):
 def test_markdown_renders_users_text_as_text(tmp_path, text):
     results = odd_results(text)
     for output in (
-        report(tmp_path, results, "--markdown"),
+        report(tmp_path, results, "--markdown", "--all"),
         compare(tmp_path, results[:1], results[1:], "--markdown"),
     ):
         page = Rendered(output.out)
@@ -101,22 +103,29 @@ def test_csv_holds_unrounded_figures(tmp_path):
 
 def test_findings_come_first_and_empty_sections_are_omitted(tmp_path):
     text = report(tmp_path, run_of("m1", [True, True, False, True])).out
-    assert text.index("`m1` passes 3 of 4 episodes: 75.0%") < text.index("Ladder")
-    for absent in ("Slices", "Visible", "Retractions", "Head to head", "repeated trials", "given errors"):
+    assert text.index("`m1` passes 3 of 4 episodes: 75.0%") < text.index("Leaderboard")
+    for absent in (
+        "Slices",
+        "Hidden checks",
+        "Retractions",
+        "Head to head",
+        "repeated trials",
+        "depending on errors",
+    ):
         assert absent not in text
 
 
 def test_long_tables_are_truncated_with_a_count(tmp_path):
-    results = run_of("m1", [False] * 50)
-    assert "… and 40 more rows; `--table tasks` shows all" in report(tmp_path, results).out
-    for flags in (["--all"], ["--table", "tasks"]):
-        assert "t49" in report(tmp_path, results, *flags).out
+    results = [result(checks=[check(f"c{n:02}", "fail") for n in range(50)], status="fail")]
+    assert "… and 38 more rows; `--table checks` shows all" in report(tmp_path, results).out
+    for flags in (["--all"], ["--table", "checks"]):
+        assert "c49" in report(tmp_path, results, *flags).out
 
 
 def test_wide_tables_fit_the_terminal(tmp_path, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     results = [row for n in range(14) for row in run_of(f"模型-with-a-long-name-{n}", [n % 2 == 0] * 8)]
-    text = report(tmp_path, results).out
+    text = report(tmp_path, results, "--all").out
     assert max(map(width, text.splitlines())) <= 80
     assert "#14" in text
 
@@ -135,7 +144,7 @@ def test_the_real_command(tmp_path):
     path = write_jsonl(tmp_path / "results.jsonl", run_of("m1", [True, "error"]))
     done = cli("report", path, "--json")
     assert (done.returncode, json.loads(done.stdout)["ladder"][0]["pass_rate"]) == (0, 0.5)
-    assert done.stderr.startswith("warning: 1 of 2 episodes ended in an error")
+    assert done.stderr.startswith("warning: 1 of 2 episodes could not be graded")
     assert "\\u" not in cli("report", path, env={"PYTHONIOENCODING": "ascii"}).stdout
     (tmp_path / "dump.jsonl").write_text('{"messages": []}\n')
     refused = cli("report", tmp_path / "dump.jsonl")

@@ -36,7 +36,7 @@ def test_a_judge_that_answers_nothing_is_blamed_on_no_model(tmp_path):
     results = replay_only(tmp_path, lambda _: False)
     found = run("report", results, "--json").json
     assert {f["code"] for f in found["findings"] if f["level"] == "result"} == {"ladder"}
-    assert message(found, "ladder").startswith("Errors leave it open which of")
+    assert message(found, "ladder").startswith("Because of errors, any of")
     assert found["tasks"]["unsolved"] == []
     bucket = next(b for b in found["taxonomy"]["buckets"] if b["bucket"] == "content_msg")
     assert (bucket["reading"], bucket["overall"]["failed"], bucket["overall"]["errors"]) == (
@@ -45,7 +45,7 @@ def test_a_judge_that_answers_nothing_is_blamed_on_no_model(tmp_path):
         44,
     )
     assert found["ladder"][0]["ci_given_errors"][1] > found["ladder"][0]["bounds"][1] == 15 / 16
-    assert "The judge decided 0.0% of required checks" in run("report", results).words
+    assert "can use the judge, and it decided 0.0%" in run("report", results, "--all").words
     assert [group["judged"] for group in found["validity"]["by_model"]] == [0, 0, 0]
 
 
@@ -154,7 +154,7 @@ def test_an_unreadable_row_may_hide_a_pass_or_a_failure(tmp_path):
     assert "commonest_failure" in codes(report_json(tmp_path, results))
     found = report_json(tmp_path, [*results, unreadable()])
     assert "commonest_failure" not in codes(found)
-    assert "1 unreadable row may hide a pass" in message(found, "unsolved")
+    assert "1 unreadable row could contain a pass" in message(found, "unsolved")
     assert "unsolved" not in codes(report_json(tmp_path, [*results, unreadable(), unreadable()]))
 
 
@@ -188,7 +188,7 @@ def test_filled_in_names_that_fail_are_listed(tmp_path):
         ("isolates db", "0"),
         ("isolates web", "1"),
     ]
-    assert "isolates db" in report(tmp_path, results).out
+    assert "isolates db" in report(tmp_path, results, "--all").out
     assert "filled-in" not in report(tmp_path, [result(status="fail")]).out
 
 

@@ -198,7 +198,7 @@ def test_past_its_budget_the_page_keeps_every_episode_and_says_what_is_missing(v
     monkeypatch.setattr(packing, "TRANSCRIPTS_BUDGET", 500)
     assert "48 episodes, 1 transcript," in write_page(copied).err
     page = visit(copied / "report.html", "#episodes?episode=careful-01-1")
-    assert "keep the page small" in page.inner_text("#transcript")
+    assert "keep the report small" in page.inner_text("#transcript")
     assert page.locator(".check").count() > 5
 
 

@@ -1,4 +1,4 @@
-"""The details of each check that the page shows, kept in a fraction of the memory of a check record."""
+"""The details of each check that the HTML shows, kept in a fraction of the memory of a check record."""
 
 import textwrap
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""Packs episodes, check details and transcripts into the page's data, within size limits."""
+"""Packs episodes, check details and transcripts into the HTML report's data, within size limits."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -38,14 +38,14 @@ LOSSES_BUDGET = 2_000_000
 TRANSCRIPTS_BUDGET = 20_000_000
 MAX_TEXT_LENGTH = 100_000
 
-OVER_BUDGET = "It was left out to keep the page small. Narrow the report with --where to see it."
-NOT_REQUESTED = "The page was written without transcripts."
+OVER_BUDGET = "It was left out to keep the report small. Select fewer episodes with --where to see it."
+NOT_REQUESTED = "The report was written without transcripts."
 UNREADABLE = "The row could not be read."
 _CHARACTERS_PER_ID = 5
 
 
 class _TextTable:
-    """Stores each distinct text once, sanitized, and estimates the characters that the page's data takes."""
+    """Stores each distinct text once, sanitized, and estimates the characters that the HTML's data takes."""
 
     def __init__(self) -> None:
         self.texts: list[str] = [""]
@@ -291,11 +291,11 @@ def _pack_event(event: Event, secrets: Secrets, texts: _TextTable) -> PackedEven
 
 
 def _state(event: Event) -> str:
-    """The badge that the page puts on an event."""
+    """The badge that the HTML report puts on an event."""
     if event.doubt is not None:
         return "not read"
     if event.stream != "calls" or event.fields["ok"] is True:
         return ""
     if event.fields["ok"] is not False:
         return "outcome unknown"
-    return "failed" if "result" in event.fields else "no answer"
+    return "failed" if "result" in event.fields else "no result"

@@ -1,6 +1,6 @@
-"""The JSON data that is embedded in the page. `episodes.js` and `episode.js` unpack it.
+"""The JSON data that is embedded in the HTML report. `episodes.js` and `episode.js` unpack it.
 
-To keep the page small, text is stored as an index into `PageData.texts`, and most records as arrays. The
+To keep the HTML small, text is stored as an index into `PageData.texts`, and most records as arrays. The
 scripts read those by position, so the order of their fields matters.
 """
 
@@ -72,7 +72,7 @@ class PackedThreshold(msgspec.Struct, array_like=True):
     rule: TextId
     reason: TextId
     losses: list[TextId]
-    """Empty once the page reaches its size limits."""
+    """Empty once the HTML report reaches its size limits."""
 
 
 class PackedEvent(msgspec.Struct, array_like=True):
@@ -86,7 +86,7 @@ class PackedEvent(msgspec.Struct, array_like=True):
 
 
 class PackedEpisode(msgspec.Struct, omit_defaults=True):
-    """One episode. `checks`, `facts` and `transcript` are omitted once the page reaches its size limits."""
+    """One episode. `checks`, `facts` and `transcript` are omitted once the HTML reaches its size limits."""
 
     header: PackedHeader = msgspec.field(name="about")
     outcomes: list[int]

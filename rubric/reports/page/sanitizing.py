@@ -1,4 +1,4 @@
-"""The one exit for the page's text, and so the place where it is redacted.
+"""All text passes through here on its way into the HTML report, and is redacted.
 
 Results from older releases or other tools may hold credentials, and so may the dumps that are read again.
 """
@@ -12,14 +12,14 @@ from rubric.support.redaction import scrub
 
 
 def page_text(text: str) -> str:
-    """Redact credentials and escape control characters, for both the page's markup and its data."""
+    """Redact credentials and escape control characters, for both the HTML report's markup and its data."""
     return printable(text.replace("\r\n", "\n"))
 
 
 def json_text(value: Json, separator: str = "\n") -> str:
     """Turn JSON data into text, hiding the values whose keys name a credential, which `page_text` cannot see.
 
-    An object becomes `key: value` entries. Strings in those are not quoted or escaped, so that the page can
+    An object becomes `key: value` entries. Strings in those are not quoted or escaped, so that the HTML can
     find the judge's quotes in them.
     """
     value = scrub(value)

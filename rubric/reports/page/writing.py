@@ -1,4 +1,4 @@
-"""Renders the page and writes it to a file."""
+"""Renders the HTML report and writes it to a file."""
 
 import base64
 import hashlib
@@ -34,7 +34,7 @@ _SCRIPTS = (
     "page.js",
 )
 MAX_CELLS = 12_000
-"""The most cells in one table. More would make the page slow to lay out."""
+"""The most cells in one table. More would make the HTML report slow to lay out."""
 
 
 class PageSummary(NamedTuple):
@@ -109,5 +109,5 @@ def _axis_top(table: Table) -> float:
 
 
 def _href(link: Link) -> str:
-    """A link to the filtered episodes. Values are sanitized like the page's data, so that they match it."""
+    """A link to the filtered episodes. Values are sanitized like the HTML's data, so that they match it."""
     return "#episodes?" + urlencode({key: page_text(name) for key, name in link.items()})

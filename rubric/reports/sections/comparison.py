@@ -9,6 +9,7 @@ from rubric.reports.formatting import percent, points
 
 _VARIANT_COLUMNS = [Column("a", "A"), Column("b", "B")]
 _P_COLUMN = Column("p_holm", "p")
+_VERDICT_TEXTS = {"indistinguishable_from_noise": "not significant", "not_comparable": "not comparable"}
 
 
 def value_text(comparison: Comparison, value: float) -> str:
@@ -30,10 +31,10 @@ def variants_table(comparison: Comparison) -> Table:
         Column("side", "", "label"),
         Column("label", "results", "label"),
         Column("mean", "pass rate" if comparison.measure == "pass_rate" else comparison.measure),
-        Column("bounds", "given errors", optional=True),
+        Column("bounds", "depending on errors", optional=True),
         Column("episodes", "episodes"),
-        Column("in_doubt", "in doubt", optional=True),
-        Column("lost", "unreadable, of no known task", optional=True),
+        Column("in_doubt", "unknown", optional=True),
+        Column("lost", "unreadable, task unknown", optional=True),
     ]
     rows = []
     for name, variant in [("A", comparison.a), ("B", comparison.b)]:
@@ -43,7 +44,9 @@ def variants_table(comparison: Comparison) -> Table:
         cells = [text_cell(name), text_cell(variant.label), _value_cell(comparison, variant.mean)]
         cells.append(bounds if variant.bounds[0] != variant.bounds[1] else BLANK)
         rows.append(TableRow([*cells, *map(count_cell, (variant.episodes, variant.in_doubt, variant.lost))]))
-    return Table("sides", "", columns, rows, "Each paired task weighs the same.")
+    return Table(
+        "sides", "", columns, rows, "Only tasks that both sides ran are counted, each with the same weight."
+    )
 
 
 def overview_table(comparisons: Sequence[Comparison]) -> Table:
@@ -76,13 +79,16 @@ def overview_table(comparisons: Sequence[Comparison]) -> Table:
             if detectable is None
             else ReportCell(change_text(comparison, detectable).lstrip("+"), detectable),
             ReportCell(
-                comparison.verdict.removeprefix("indistinguishable_from_").replace("_", " ")
+                _VERDICT_TEXTS.get(comparison.verdict, comparison.verdict)
                 + " (ceiling)" * comparison.ceiling,
                 comparison.verdict,
             ),
         ]
         rows.append(TableRow(cells))
-    note = "p is adjusted over the rows, under the worst reading of errors. The intervals are not adjusted."
+    note = (
+        "p is adjusted for the number of rows, and assumes the worst case for errors. The intervals are not "
+        "adjusted. “detectable” is the smallest change that could be detected with 80% power."
+    )
     return Table("comparisons", "", columns, rows, note, max_rows=len(rows))
 
 
@@ -101,7 +107,7 @@ def buckets_table(comparison: Comparison) -> Table | None:
         )
         for change in comparison.buckets
     ]
-    note = "Failure rates, so a fall favours B. p is adjusted over the buckets."
+    note = "Failure rates, so a negative change favours B. p is adjusted for the number of buckets."
     return Table("buckets", "By bucket", [*columns, Column("difference", "change"), _P_COLUMN], rows, note)
 
 
@@ -128,7 +134,7 @@ def flipped_checks_table(comparison: Comparison) -> Table:
         for change in comparison.flipped_checks
     ]
     note = "Failure rates, and the tasks on which B fails the check less (fixed) or more (broken) than A."
-    return Table("checks", "Checks that flipped", columns, rows, note)
+    return Table("checks", "Checks that changed", columns, rows, note)
 
 
 def tasks_table(comparison: Comparison) -> Table:
@@ -146,7 +152,7 @@ def tasks_table(comparison: Comparison) -> Table:
     ]
     up = sum(task.difference > 0 for task in comparison.tasks)
     down, unchanged = len(rows) - up, comparison.paired_tasks - len(rows)
-    note = f"B is higher on {up:,}, lower on {down:,} and level on {unchanged:,}."
+    note = f"B is higher on {up:,}, lower on {down:,} and equal on {unchanged:,}."
     return Table("tasks", "Tasks that changed", columns, rows, note, max_rows=10)
 
 

@@ -94,8 +94,8 @@ def causes_table(diff: Diff) -> Table:
             TableRow([_causes_cell(causes), *map(count_cell, (gained, lost, len(episodes) - gained - lost))])
         )
     is_mixed = any(len(check.causes) > 1 for episode in diff.flipped for check in episode.checks)
-    note = "Where several things changed under one check, the results cannot tell which of them moved it."
-    return Table("causes", "Flips by cause", columns, rows, note * is_mixed)
+    note = "If several changes affect one check, the results cannot tell which of them was the cause."
+    return Table("causes", "Status changes by cause", columns, rows, note * is_mixed)
 
 
 def edits_table(diff: Diff) -> Table:
@@ -148,8 +148,8 @@ def _check_names(diff: Diff) -> list[str]:
 def checks_table(diff: Diff) -> Table:
     columns = [
         Column("check", "check", "label"),
-        Column("changed", "outcome changed"),
-        Column("flipped", "episodes flipped"),
+        Column("changed", "check outcome changed"),
+        Column("flipped", "episode status changed"),
     ]
     rows = [
         TableRow(
@@ -162,8 +162,10 @@ def checks_table(diff: Diff) -> Table:
         for name, check in zip(_check_names(diff), diff.checks, strict=True)
         if check.changed or check.flipped
     ]
-    note = "The episodes in which the check's outcome changed, and those whose status changed through it."
-    return Table("checks", "Checks that moved", columns, rows, note)
+    note = (
+        "The number of episodes in which the check's outcome changed, and whose status changed as a result."
+    )
+    return Table("checks", "Checks whose outcome changed", columns, rows, note)
 
 
 def facts_table(diff: Diff) -> Table:
@@ -195,14 +197,14 @@ def _episode_cells(episode: ChangedEpisode | UnpairedEpisode) -> list[ReportCell
 def flipped_table(diff: Diff) -> Table:
     columns = [Column("old_outcome", "old", "text"), Column("new_outcome", "new", "text")]
     cells = [[text_cell(e.old_outcome), text_cell(e.new_outcome)] for e in diff.flipped]
-    return _changes_table("flipped", "Episodes that flipped", diff.flipped, columns, cells)
+    return _changes_table("flipped", "Episodes whose status changed", diff.flipped, columns, cells)
 
 
 def scores_table(diff: Diff) -> Table:
     episodes = sorted(diff.score_changes, key=lambda e: -round(abs(e.new_score - e.old_score), 9))
     columns = [Column("old_score", "old"), Column("new_score", "new")]
     cells = [[_score_cell(e.old_score), _score_cell(e.new_score)] for e in episodes]
-    return _changes_table("scores", "Scores that moved without a flip", episodes, columns, cells)
+    return _changes_table("scores", "Episodes in which only the score changed", episodes, columns, cells)
 
 
 def _changes_table(
@@ -223,7 +225,7 @@ def _changes_table(
         )
         for episode, own in zip(episodes, cells, strict=True)
     ]
-    ending = [Column("checks", "through", "text", optional=True), Column("causes", "what changed", "text")]
+    ending = [Column("checks", "checks", "text", optional=True), Column("causes", "what changed", "text")]
     return Table(name, title, [*_EPISODE_COLUMNS, *columns, *ending], rows, max_rows=10)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from rubric.analysis.report import Report
+from rubric.analysis.statistics import MIN_CORRELATED
 from rubric.analysis.taxonomy import BucketSummary, CheckSummary, FailureCounts
 from rubric.analysis.trends import WHOLE_EPISODES, Trend
 from rubric.reports.cells import (
@@ -35,6 +36,11 @@ def compared_groups(report: Report) -> list[str]:
     return groups if 1 < len(groups) <= MAX_COLUMNS else []
 
 
+def can_correlate(bucket: BucketSummary) -> bool:
+    """Whether enough groups have the bucket for its correlation with pass rate to mean anything."""
+    return len(bucket.by_model) >= MIN_CORRELATED
+
+
 def _failure_cell(failures: FailureCounts, link: Link | None) -> ReportCell:
     """Only the failures give it a colour."""
     return bounded_rate_cell(
@@ -43,10 +49,10 @@ def _failure_cell(failures: FailureCounts, link: Link | None) -> ReportCell:
 
 
 def _failure_columns(groups: Sequence[str]) -> list[Column]:
-    """Beside the groups' columns there is room only for the counts that a failure rate leaves out."""
+    """The groups' columns leave little room, and their ranges already allow for errors and runs that died."""
     counts = [outcome_column(each, optional=each not in ("pass", "fail")) for each in _COUNTED]
     if groups:
-        counts[:2] = [column._replace(shown=False) for column in counts[:2]]
+        counts = [column._replace(shown=n >= 2, detail=True) for n, column in enumerate(counts)]
     return [Column("failure_rate", "all" if groups else "failure rate"), *counts, *group_columns(groups)]
 
 
@@ -72,14 +78,8 @@ def _failure_note(counts: Sequence[FailureCounts]) -> str:
 
 def buckets_table(report: Report) -> Table:
     groups, by, noun = compared_groups(report), report.taxonomy.by, group_noun(report.by)
-    classifications = {
-        "separates_models": f"separates {noun}s",
-        "measures_corpus": "measures the corpus",
-        "apart_from_pass_rate": "not tied to pass rate",
-        "could_be_noise": "could be noise",
-        "never_fails": "never fails",
-        "undecided": "cannot tell",
-    }
+    buckets = report.taxonomy.buckets
+    correlated = any(map(can_correlate, buckets))
     columns = [
         Column("bucket", by, "label"),
         Column("role", "role", "label"),
@@ -87,29 +87,67 @@ def buckets_table(report: Report) -> Table:
     ]
     several = len(ranked(report)) > 1
     if several:
+        rho_note = "rho is Spearman's correlation with pass rate."
+        rho_note += f" It cannot be significant with fewer than {MIN_CORRELATED} {noun}s." * (not correlated)
         columns += [
-            Column("spread", "spread", hint="highest less lowest, in points"),
-            Column("spearman", "rho", hint="Spearman's correlation with pass rate", optional=True),
+            Column(
+                "spread",
+                "spread",
+                hint="the highest rate minus the lowest, in points",
+                detail=True,
+                note="The spread is the highest rate minus the lowest.",
+            ),
+            Column(
+                "spearman",
+                "rho",
+                hint="Spearman's correlation with pass rate",
+                optional=True,
+                detail=not correlated,
+                note=rho_note,
+            ),
             Column("reading", "", "text"),
         ]
     rows = []
-    for bucket in report.taxonomy.buckets:
+    for bucket in buckets:
         link = {"bucket": f"{bucket.bucket} ({bucket.role})"}
         cells = [text_cell(bucket.bucket), text_cell(bucket.role)]
         cells += _failure_cells(bucket.overall, bucket.by_model, groups, link)
         if several:
-            cells += [*_spread_and_rho(bucket), text_cell(classifications.get(bucket.reading or ""))]
+            cells += [*_spread_and_rho(bucket), _reading_cell(bucket, noun)]
         rows.append(TableRow(cells))
-    note = "The share of checks that failed." + _failure_note([b.overall for b in report.taxonomy.buckets])
-    if several:
-        note += f" A {by} “measures the corpus” if all {noun}s fail it about equally often."
-    if several and any(
-        bucket.overall.empty or bucket.overall.undecided for bucket in report.taxonomy.buckets
-    ):
-        note += f" {noun.capitalize()}s are compared as if each error or empty episode could go either way."
-    if any(bucket.spearman is not None for bucket in report.taxonomy.buckets):
-        note += " rho is Spearman's correlation with pass rate."
-    return Table("buckets", f"By {by}", columns, rows, note, max_rows=20)
+    note = "The share of checks that failed." + _failure_note([bucket.overall for bucket in buckets])
+    if several and any(bucket.overall.empty or bucket.overall.undecided for bucket in buckets):
+        note += f" In comparing {noun}s, each error or empty episode may count as a pass or as a failure."
+    # Otherwise it mostly repeats the table of checks.
+    adds_something = correlated or (by == "bucket" and 2 * len(buckets) <= len(report.checks))
+    detail = not (adds_something and _has_failures(report))
+    return Table("buckets", f"By {by}", columns, rows, note, max_rows=20, detail=detail)
+
+
+def _has_failures(report: Report) -> bool:
+    return any(check.overall.passed < check.overall.checks for check in report.checks)
+
+
+def _reading_cell(bucket: BucketSummary, noun: str) -> ReportCell:
+    """With too few groups for a correlation, the text says only what the paired test shows.
+
+    Scripts match on the CSV values, so those do not follow changes to the text.
+    """
+    if bucket.reading is None:
+        return BLANK
+    differs = f"differs by {noun}"
+    text, csv_value = {
+        "separates_models": (
+            f"separates {noun}s" if can_correlate(bucket) else differs,
+            f"separates {noun}s",
+        ),
+        "apart_from_pass_rate": (differs, "not tied to pass rate"),
+        "measures_corpus": (f"same for all {noun}s", "measures the corpus"),
+        "could_be_noise": ("could be noise", "could be noise"),
+        "never_fails": ("never fails", "never fails"),
+        "undecided": ("cannot tell", "cannot tell"),
+    }[bucket.reading]
+    return ReportCell(text, csv_value)
 
 
 def _spread_and_rho(bucket: BucketSummary) -> list[ReportCell]:
@@ -134,7 +172,10 @@ def checks_table(report: Report) -> Table:
         Column("role", "role", "label"),
         *_failure_columns(groups),
         Column(
-            "mean_credit", "mean credit", hint="the share earned, or not charged", optional=not has_credit
+            "mean_credit",
+            "mean credit",
+            hint="the share of its weight that was earned or, for a penalty, not charged",
+            optional=not has_credit,
         ),
     ]
     rows = [
@@ -153,11 +194,11 @@ def checks_table(report: Report) -> Table:
     ]
     note = "How often each check failed."
     if any(check.penalty for check in report.checks):
-        note += " A penalty passes when it is avoided, and fails when it is charged."
+        note += " A penalty fails when it is charged."
     if has_credit:
         note += " A numeric check passes only with full credit."
     note += _failure_note([check.overall for check in report.checks])
-    return Table("checks", "By check", columns, rows, note, max_rows=12)
+    return Table("checks", "By check", columns, rows, note, max_rows=12, detail=not _has_failures(report))
 
 
 def _role_cell(check: CheckSummary) -> ReportCell:
@@ -202,7 +243,7 @@ def filled_names_table(report: Report) -> Table:
     ]
     note = "Checks whose names come from data, most failures first. Names that never fail are left out."
     note += _failure_note([filled.overall for _, filled in names])
-    return Table("filled_names", "By filled-in name", columns, rows, note, max_rows=10)
+    return Table("filled_names", "By filled-in name", columns, rows, note, max_rows=10, detail=True)
 
 
 def trend_table(trend: Trend) -> Table:
@@ -210,10 +251,14 @@ def trend_table(trend: Trend) -> Table:
         Column("bucket", "bucket", "label"),
         Column("role", "role", "label"),
         *(Column(f"{trend.field}={level}", level) for level in trend.levels),
-        Column("change", "change", hint="last less first, in points"),
-        Column("p_holm", "p", hint="last against first, paired by task and adjusted over the rows"),
+        Column("change", "change", hint="the last level minus the first, in points"),
+        Column(
+            "p_holm",
+            "p",
+            hint="the last level compared with the first, paired by task and adjusted for the number of rows",
+        ),
         Column("direction", "trend", "text"),
-        Column("models_following", "models that follow"),
+        Column("models_following", "models that agree"),
     ]
     rows = []
     for bucket in trend.buckets:

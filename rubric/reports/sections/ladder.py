@@ -1,12 +1,14 @@
-"""The ladder table, and the other tables that have a row for each group."""
+"""The leaderboard, and the other tables that have a row for each group."""
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from rubric.analysis.bounds import is_exact
 from rubric.analysis.ladder import GroupSummary, PairwiseTest
 from rubric.analysis.report import Report
+from rubric.analysis.statistics import MIN_TASKS
 from rubric.reports.cells import (
     BLANK,
     bounded_rate_cell,
@@ -21,10 +23,11 @@ from rubric.reports.cells import (
 )
 from rubric.reports.document import Column, Link, Plot, ReportCell, Table, TableRow
 from rubric.reports.formatting import group_noun, percent_range, quoted, score_bounds_text
-from rubric.results.outcomes import OUTCOME_MEANINGS, Outcome
+from rubric.results.outcomes import Outcome
 
 _NOT_PASSED: tuple[Outcome, ...] = ("fail", "error", "died", "empty")
-_BEATS = Column("beats", "beats", hint="how many others it is significantly better than", optional=True)
+_MAIN_RELIABILITY_TRIALS = 3
+"""With only two trials, the finding on repeated trials says about as much as the table."""
 
 
 class _FailureMode(NamedTuple):
@@ -39,7 +42,7 @@ _FAILURE_MODES = [
     _FailureMode(
         "below_threshold", "below_threshold", "below threshold", "failed a `pass if`, and no required check"
     ),
-    _FailureMode("zero_scores", "zero_score", "zero scores", "earned no weight at all"),
+    _FailureMode("zero_scores", "zero_score", "zero scores", "scored 0"),
     _FailureMode("step_caps", "step_cap", "step caps", "stopped by the step limit"),
     _FailureMode(
         "loops", "loop", "single-tool loops", "failed, and made five or more calls, all to one tool"
@@ -48,13 +51,28 @@ _FAILURE_MODES = [
 
 
 def ranked(report: Report) -> list[GroupSummary]:
-    """The ladder's groups, without the entry for unreadable rows."""
+    """The leaderboard's groups, without the entry for unreadable rows."""
     return [summary for summary in report.ladder if summary.band is not None]
+
+
+def _beats_column(detail: bool) -> Column:
+    hint = "the number of others that it is significantly better than"
+    return Column("beats", "beats", hint=hint, optional=True, detail=detail, note=f"“beats” is {hint}.")
+
+
+def _tiers_show_every_win(tiers: Sequence[int | None], wins: int) -> bool:
+    """Whether all `wins` significant differences are between tiers, so that listing them adds nothing."""
+    return wins <= sum(upper != lower for upper, lower in combinations(tiers, 2))
+
+
+def _tiers_summarize_head_to_head(report: Report) -> bool:
+    wins = sum(test.separated for test in report.head_to_head)
+    return _tiers_show_every_win([summary.band for summary in ranked(report)], wins)
 
 
 def _estimate_columns(report: Report, measure: Column) -> list[Column]:
     return [
-        Column("band", "band", hint="no line can be drawn inside a band", optional=True),
+        Column("band", "tier", hint="significantly better than every lower tier", optional=True),
         group_column(report.by),
         measure,
         Column("ci", "95% interval", hint="clustered by task"),
@@ -75,9 +93,21 @@ def ladder_table(report: Report) -> Table:
         outcome_column("died"),
         outcome_column("empty"),
         Column("mean_score", "mean score"),
-        Column("mean_raw_score", "mean raw score", hint="with no episode held to 0", optional=not has_raw),
-        Column("check_rate", "checks passed", hint="the share of required checks passed", optional=True),
-        _BEATS,
+        Column(
+            "mean_raw_score",
+            "mean raw score",
+            hint="before scores are clamped to the range 0 to 1",
+            optional=not has_raw,
+            detail=True,
+        ),
+        Column(
+            "check_rate",
+            "checks passed",
+            hint="the share of required checks passed",
+            optional=True,
+            detail=True,
+        ),
+        _beats_column(detail=_tiers_summarize_head_to_head(report)),
         Column("withdrawn", "withdrawn because", "text", optional=True),
     ]
     wins = Counter(test.model for test in report.head_to_head if test.separated)
@@ -133,29 +163,31 @@ def _summary_cells(summary: GroupSummary, scope: Link, has_raw: bool) -> list[Re
     ]
 
 
-def _method_note(report: Report) -> str:
+def _method_note(report: Report, tiers: int) -> str:
     note = f"Intervals are clustered by {quoted(report.cluster) if report.cluster else 'task'}."
-    if len(ranked(report)) > 1:
-        noun = group_noun(report.by)
-        note += f" A band ends only where every {noun} above beats every {noun} below, by a paired test."
+    noun = group_noun(report.by)
+    if tiers > 1:
+        note += f" Each {noun} is significantly better than every {noun} in a lower tier."
+    elif len(ranked(report)) > 1:
+        note += f" There is one tier, since no set of {noun}s is significantly better than all the rest."
     return note
 
 
 def _ladder_note(report: Report) -> str:
-    note = _method_note(report) + range_note(b for s in report.ladder for b in (s.bounds, s.score_bounds))
-    return note + "".join(
-        f" “{each}”: {OUTCOME_MEANINGS[each]}." for each in _NOT_PASSED[1:] if report.outcomes.count(each)
-    )
+    # The warnings above the table say what an error, a run that died and an empty episode are.
+    note = _method_note(report, len({summary.band for summary in ranked(report)}))
+    return note + range_note(b for s in report.ladder for b in (s.bounds, s.score_bounds))
 
 
 def score_ladder_table(report: Report) -> Table:
     standings = report.score_ladder
+    wins = sum(len(standing.beats) for standing in standings)
     summaries = {summary.model: summary for summary in report.ladder}
     columns = [
         *_estimate_columns(report, Column("mean_score", "mean score")),
         Column("episodes", "episodes"),
         *(outcome_column(each, csv_last=False) for each in _NOT_PASSED[1:]),
-        _BEATS,
+        _beats_column(detail=_tiers_show_every_win([each.band for each in standings], wins)),
     ]
     rows = []
     for index, standing in enumerate(standings):
@@ -173,7 +205,8 @@ def score_ladder_table(report: Report) -> Table:
             count_cell(len(standing.beats)) if len(standings) > 2 else BLANK,
         ]
         rows.append(TableRow(cells, starts_band=bool(index) and standing.band != standings[index - 1].band))
-    note = _method_note(report) + range_note(standing.bounds for standing in standings)
+    note = _method_note(report, len({standing.band for standing in standings}))
+    note += range_note(standing.bounds for standing in standings)
     return Table("score_ladder", "By score", columns, rows, note, max_rows=40)
 
 
@@ -185,7 +218,7 @@ def reliability_table(report: Report) -> Table | None:
     ks = list(range(1, max_k + 1)) if max_k <= 5 else sorted({1, 2, 3, min(5, max_k - 1), max_k})
     columns = [
         group_column(report.by),
-        Column("trials", "trials a task"),
+        Column("trials", "trials per task"),
         *(Column(f"pass_hat_{k}", f"pass^{k}") for k in ks),
         *(Column(f"pass_at_{k}", f"pass@{k}") for k in ks[1:]),
     ]
@@ -202,9 +235,10 @@ def reliability_table(report: Report) -> Table | None:
     ]
     note = "pass^k is the chance that all of k trials of a task pass, and pass@k that at least one does."
     if any(summary.trials[0] != summary.trials[1] for summary in summaries):
-        note += " k stops at the fewest trials that a task has."
+        note += " k goes up to the smallest number of trials of any task."
     note += range_note(summary.bounds for summary in summaries)
-    return Table("reliability", "Over repeated trials", columns, rows, note, max_rows=40)
+    detail = max_k < _MAIN_RELIABILITY_TRIALS
+    return Table("reliability", "Over repeated trials", columns, rows, note, max_rows=40, detail=detail)
 
 
 def _curve_cells(
@@ -226,7 +260,7 @@ def failure_modes_table(report: Report) -> Table | None:
         *(outcome_column(each, optional=each != "fail") for each in _NOT_PASSED[:-1]),
         *(Column(mode.key, mode.title, hint=mode.hint, optional=True) for mode in _FAILURE_MODES),
         outcome_column("empty", csv_last=False),
-        Column("unsolved", "tasks never passed", hint="with no episode in doubt"),
+        Column("unsolved", "tasks never passed", hint="not counting tasks with an error or a run that died"),
     ]
     rows = []
     for summary in summaries:
@@ -241,7 +275,7 @@ def failure_modes_table(report: Report) -> Table | None:
         ]
         rows.append(TableRow(cells))
     note = "A near miss failed exactly one required check." if any(s.near_misses for s in summaries) else ""
-    return Table("endings", "How episodes went wrong", columns, rows, note, max_rows=40)
+    return Table("endings", "How episodes went wrong", columns, rows, note, max_rows=40, detail=True)
 
 
 def head_to_head_table(report: Report) -> Table:
@@ -249,10 +283,18 @@ def head_to_head_table(report: Report) -> Table:
         group_column(report.by),
         Column("against", "against", "label"),
         *(Column(key, key) for key in ("wins", "losses", "ties")),
-        Column("undecided", "in doubt", hint="tasks that errors leave open", optional=True, csv_last=True),
+        Column(
+            "undecided",
+            "unknown",
+            hint="tasks whose winner depends on an error",
+            optional=True,
+            csv_last=True,
+        ),
         Column("by_score", "by mean score", hint="wins, losses and ties"),
         Column(
-            "p_holm", "p", hint="paired by task, adjusted over all pairs, under the worst reading of errors"
+            "p_holm",
+            "p",
+            hint="paired by task, adjusted for the number of pairs, and assuming the worst case for errors",
         ),
         Column("separated", "", "text"),
     ]
@@ -273,18 +315,30 @@ def head_to_head_table(report: Report) -> Table:
             count_cell(test.undecided, {**pair, "duel": "undecided"}),
             _score_record_cell(test),
             p_cell(test.p_holm),
-            text_cell("separated" if test.separated else "not separated"),
+            ReportCell("significant", "separated")
+            if test.separated
+            else ReportCell("not significant", "not separated"),
         ]
         rows.append(TableRow(cells))
     note = (
-        "Tasks won, lost and tied on pass rate, neighbours on the ladder first. p is adjusted over all pairs."
+        "The number of tasks on which the first has a higher, lower or equal pass rate. "
+        "p is adjusted for the number of pairs."
     )
-    return Table("head_to_head", "Head to head", columns, rows, note, max_rows=max(8, len(rank) - 1))
+    return Table(
+        "head_to_head",
+        "Head to head",
+        columns,
+        rows,
+        note,
+        max_rows=max(8, len(rank) - 1),
+        detail=_tiers_summarize_head_to_head(report),
+        unsupported=f"fewer than {MIN_TASKS} tasks" * (len(report.tasks.table) < MIN_TASKS),
+    )
 
 
 def _score_record_cell(test: PairwiseTest) -> ReportCell:
     record = f"{test.score_wins}–{test.score_losses}–{test.score_ties}"
-    text = record + f" ({test.score_undecided:,} in doubt)" * bool(test.score_undecided)
+    text = record + f" ({test.score_undecided:,} unknown)" * bool(test.score_undecided)
     return ReportCell(text, record, details={"undecided": test.score_undecided})
 
 
@@ -311,5 +365,5 @@ def retractions_table(report: Report) -> Table:
             text_cell(retraction.replaced_by),
         ]
         rows.append(TableRow(cells))
-    note = "These results are in no figure. They are shown struck through where they would have stood."
+    note = "These results are left out of every figure. Other tables show them struck through."
     return Table("retractions", "", columns, rows, note, max_rows=len(rows))

@@ -22,7 +22,11 @@ from rubric.reports.cells import (
 from rubric.reports.document import Column, Link, ReportCell, Table, TableRow
 from rubric.reports.formatting import group_noun, percent_bounds, quoted, score_bounds_text
 from rubric.reports.sections.failures import compared_groups
+from rubric.reports.sections.ladder import ranked
 from rubric.results.outcomes import OutcomeCounts
+
+_MIN_GAP_TRIALS = 4
+"""With fewer trials a side, even all passes against all failures is not significant in Fisher's test."""
 
 
 def _counts_cell(counts: PassCounts | None, link: Link) -> ReportCell:
@@ -70,12 +74,18 @@ def tasks_table(report: Report, dataset: Dataset) -> Table:
     note = "Episodes passed, hardest task first."
     note += range_note(task.overall.score_bounds for task in report.tasks.table)
     return Table(
-        "tasks", f"Task by {group_noun(report.by)}" if groups else "", columns, [n for _, n in rows], note, 10
+        "tasks",
+        f"By task and {group_noun(report.by)}" if groups else "",
+        columns,
+        [row for _, row in rows],
+        note,
+        max_rows=10,
+        detail=not any(row.struck_through for _, row in rows),
     )
 
 
 def _retracted_by_task(dataset: Dataset) -> list[ResultRow]:
-    """Rows retracted by task or id. A retracted model is shown on the ladder, and would double this table."""
+    """Rows retracted by task or id. A retracted model is shown on the leaderboard instead."""
     return [row for row, cause in dataset.retracted.items() if (cause.task or cause.id) and row.known_task]
 
 
@@ -105,10 +115,18 @@ def gaps_table(report: Report) -> Table | None:
             change_cell(gap.gap, task)._replace(heat=gap.gap / 2),
         ]
         rows.append(TableRow(cells))
-    note = "These are the extremes of many small samples: places to read, not findings."
-    note += " Errors are read so as to shrink each gap." * bool(report.outcomes.undecided)
+    note = "These gaps are the largest of many, so some are chance. Use them to choose episodes to read."
+    note += " Where there are errors, the smallest possible gap is shown." * bool(report.outcomes.undecided)
+    trials = max(summary.trials[1] for summary in ranked(report))
     return Table(
-        "gaps", "Largest gaps against the field", columns, rows, note, max_rows=min(len(by_sign), 18)
+        "gaps",
+        f"Tasks on which one {group_noun(report.by)} differs most from the others",
+        columns,
+        rows,
+        note,
+        max_rows=min(len(by_sign), 18),
+        detail=True,
+        unsupported=f"fewer than {_MIN_GAP_TRIALS} trials per task" * (trials < _MIN_GAP_TRIALS),
     )
 
 
@@ -125,7 +143,7 @@ def slices_table(report: Report) -> Table:
         Column("caution", "", "text", optional=True),
     ]
     rows = [TableRow(_slice_cells(part, groups, report.cluster)) for part in report.slices]
-    note = f"Each {noun}'s change, in points, from its own pass rate on all tasks."
+    note = f"A change is the {noun}'s pass rate on the slice minus its pass rate on all tasks, in points."
     note += f" Clusters are by {quoted(report.cluster)}." if report.cluster else ""
     note += range_note(part.change_bounds for part in report.slices)
     return Table("slices", "", columns, rows, note, max_rows=20)
@@ -174,11 +192,11 @@ def visibility_table(report: Report) -> Table:
             count_cell(len(visibility.hidden_only), {**link, "flag": "hidden_only"}),
         ]
         rows.append(TableRow(cells))
-    note = "On the tasks that have a hidden check. Diagnostic checks are left out."
+    note = "Pass rates on the tasks that have a hidden check. Diagnostic checks are left out."
     note += range_note(
         side.pass_bounds for v in report.visibility for side in (v.visible, v.hidden) if side.total
     )
-    return Table("visibility", "", columns, rows, note, max_rows=40)
+    return Table("visibility", "", columns, rows, note, max_rows=40, detail=True)
 
 
 def hidden_only_table(report: Report) -> Table:
@@ -201,5 +219,10 @@ def hidden_only_table(report: Report) -> Table:
         for episode in visibility.hidden_only
     ]
     return Table(
-        "hidden_only", "Passed every visible check, and failed a hidden one", columns, rows, max_rows=8
+        "hidden_only",
+        "Passed every visible check, and failed a hidden one",
+        columns,
+        rows,
+        max_rows=8,
+        detail=True,
     )

@@ -14,7 +14,7 @@ _DIAGNOSTIC_COLUMNS = [
     ("semantic", "semantic checks", None),
     ("judged", "judged", "judged"),
     ("judge_errors", "no verdict", None),
-    ("unjudged", "failed unjudged", "unjudged"),
+    ("unjudged", "no text to judge", "unjudged"),
     ("skipped", "skipped", "skipped"),
     ("split_votes", "split votes", "split"),
     ("check_errors", "checks in error", "check_error"),
@@ -50,15 +50,17 @@ def conditions_table(report: Report) -> Table:
         for kind in report.validity.kinds
     ]
     judged, semantic = report.validity.judge_share, report.validity.semantic_share
-    kind = "deciding" if report.validity.scored_checks_decide else "required"
+    kind = "required or scored" if report.validity.scored_checks_decide else "required"
     note = f"No {kind} check needs a judge."
     if judged is not None and semantic:
-        note = f"The judge decided {percent(judged)} of {kind} checks; {percent(semantic)} are semantic."
+        note = (
+            f"Of the {kind} checks, {percent(semantic)} can use the judge, and it decided {percent(judged)}."
+        )
     if no_verdict := report.validity.judge_error_share:
-        note += f" It was asked and gave no verdict on {percent(no_verdict)}."
+        note += f" It was asked but returned no verdict on {percent(no_verdict)}."
     if report.validity.scored_checks_decide:
-        note += " Required checks decide, and so do scored ones under `pass if`."
-    return Table("conditions", "Checks by condition and role", columns, rows, note)
+        note += " Scored checks are counted only in a rubric that has a `pass if`."
+    return Table("conditions", "Checks by condition and role", columns, rows, note, detail=True)
 
 
 def diagnostics_table(report: Report) -> Table | None:
@@ -84,19 +86,19 @@ def diagnostics_table(report: Report) -> Table | None:
         )
         for group in groups
     ]
-    note = ""
+    note = "A semantic check is one that can use the judge." * any(group.semantic for group in groups)
     if any(group.unjudged for group in groups):
-        note = "A semantic check fails unjudged when the agent left nothing for the judge to read."
+        note += " If there is no text to judge, it fails without a judge call."
     if any(group.judge_errors for group in groups):
-        note += " With no verdict, the judge was asked and the check is in error."
-    return Table("health", "The judge and the runs", columns, rows, note.strip(), max_rows=40)
+        note += " If the judge returns no verdict, the check is an error."
+    return Table("health", "Judge use and errors", columns, rows, note, max_rows=40, detail=True)
 
 
 def causes_table(report: Report) -> Table:
     columns = [
         Column("code", "cause", "label"),
         Column("episodes", "episodes"),
-        Column("example", "most often", "text", optional=True),
+        Column("example", "most common case", "text", optional=True),
     ]
     rows = [
         TableRow(
@@ -108,7 +110,10 @@ def causes_table(report: Report) -> Table:
         )
         for cause in report.validity.causes
     ]
-    return Table("errors", "Episodes in doubt", columns, rows)
+    # If runs died and nothing else went wrong, the warning has already named the cause.
+    return Table(
+        "errors", "Episodes with an unknown result", columns, rows, detail=not report.outcomes.errors
+    )
 
 
 def setting_differences_table(
@@ -117,7 +122,7 @@ def setting_differences_table(
     columns = [
         Column("field", "setting", "label"),
         Column("value", "value", "label"),
-        Column("runs", "in", "text"),
+        Column("runs", "used by", "text"),
     ]
     entries = [
         (difference.field, value, [group for group, _ in groups])

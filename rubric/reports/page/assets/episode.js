@@ -107,12 +107,12 @@ function renderJudgement({ criterion, overridden, votes, evidence, context }) {
   return element(
     "div", "judgement",
     element("p", "criterion", `“${criterion}”`),
-    overridden ? element("p", "note", "A label gave this verdict, in place of the votes.") : null,
+    overridden ? element("p", "note", "This verdict comes from a label, which overrides the judge's votes.") : null,
     votes.map(([verdict, reason, quote]) =>
       element("div", "vote", badge(verdict), element("div", "", withCode(reason), quote && element("blockquote", "", quote))),
     ),
     renderPassages("", "What the judge read", evidence),
-    renderPassages("context", "Context that it was shown, but did not grade", context),
+    renderPassages("context", "Context that the judge saw but did not grade", context),
   );
 }
 

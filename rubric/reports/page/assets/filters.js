@@ -5,9 +5,9 @@ const FLAGS = new Map([
   ["near_miss", "near misses"],
   ["below_threshold", "failed only by score"],
   ["hidden_only", "failed only a hidden check"],
-  ["doubt", "in doubt"],
+  ["doubt", "errors and runs that died"],
   ["died", "runs that died"],
-  ["check_error", "a check in error"],
+  ["check_error", "a check could not be graded"],
   ["unreadable", "unreadable rows"],
   ["zero_score", "zero scores"],
   ["step_cap", "step caps"],
@@ -15,7 +15,7 @@ const FLAGS = new Map([
   ["empty", "empty"],
   ["judged", "judged"],
   ["judge_failed", "failed by the judge"],
-  ["unjudged", "failed unjudged"],
+  ["unjudged", "no text to judge"],
   ["skipped", "with skipped checks"],
   ["split", "split votes"],
   ["has_hidden", "with a hidden check"],
@@ -26,7 +26,7 @@ const FLAGS = new Map([
 const failed = ({ status }) => status === "fail";
 const failedWith = (flag) => (outcome) => failed(outcome) && outcome.flags.includes(flag);
 
-// The kinds that describe one check. With a check or a bucket chosen, they must hold of that same check.
+// The kinds that describe one check. With a check or a bucket chosen, they must apply to that same check.
 const CHECK_KINDS = new Map([
   ["judge_failed", failedWith("judged")],
   ...["judged", "unjudged", "split"].map((flag) => [flag, ({ flags }) => flags.includes(flag)]),
@@ -59,7 +59,7 @@ function hasOutcome(_, query) {
   return (episode) => episode.outcomes.some(test);
 }
 
-// Each task's lowest and highest pass rate, given the episodes in doubt.
+// Each task's lowest and highest pass rate, allowing for errors and runs that died.
 function passRates(group) {
   const counts = new Map();
   for (const { withdrawn, group: own, task, status, flags } of episodes) {

@@ -101,7 +101,7 @@ function revealRow(episode) {
 // The label of a filter that no control shows.
 function describe(key, value) {
   if (controls.some((control) => control.name === key && control.value === value)) return null;
-  if (key === "duel") return `${value} of ${view.filters.get("first")} against ${view.filters.get("second")}`;
+  if (key === "duel") return `${value === "undecided" ? "unknown results" : value} of ${view.filters.get("first")} against ${view.filters.get("second")}`;
   if (key === "solved") return "tasks with no pass";
   return { withdrawn: "withdrawn", tag: value, cause: value.replaceAll("_", " "), flag: FLAGS.get(value) }[key] ?? `${key} ${value}`;
 }
@@ -142,8 +142,8 @@ function renderUnsearched() {
   const reasons = distinct(absent.map(({ packed }) => (packed.transcript ? text(packed.transcript) : data.noRoom)));
   const cut = searched.filter((episode) => searchedTexts(episode).some((index) => text(index).length > data.maxTextLength));
   const sentences = [
-    absent.length && `Not searched: ${number(absent.length)} of ${plural(searched.length, "transcript")}, which this page does not hold.`,
-    reasons.length && `For each: ${reasons.map((reason) => `“${reason}”`).join(" or ")}`,
+    absent.length && `Not searched: ${number(absent.length)} of ${plural(searched.length, "transcript")}, which this report does not contain.`,
+    reasons.length && `Reason: ${reasons.map((reason) => `“${reason}”`).join(" or ")}`,
     cut.length && `Very long texts in ${plural(cut.length, "episode")} were searched only as far as they are shown.`,
   ].filter(Boolean);
   byId("unsearched").textContent = sentences.join(" ");
@@ -162,11 +162,11 @@ function renderList(change) {
 }
 
 function whyNotOpened(name, named, namesakes) {
-  if (!name.has("episode")) return "This link holds a position and not the name of an episode, so the page cannot tell which one it means.";
+  if (!name.has("episode")) return "This link contains a position instead of an episode's id, so the report cannot tell which episode it means.";
   const details = [name.get("model"), name.has("trial") && `trial ${name.get("trial")}`].filter(Boolean).join(", ");
   const title = `“${name.get("episode")}”${details && ` (${details})`}`;
-  if (named.length) return `This link fits ${plural(named.length, "episode")} named ${title}:`;
-  return `The linked episode, ${title}, is not in this report.${namesakes.length ? " These have its id, but another model, trial, task, transcript or source:" : ""}`;
+  if (named.length) return `This link matches ${plural(named.length, "episode")} named ${title}:`;
+  return `The linked episode, ${title}, is not in this report.${namesakes.length ? " These have the same id, but a different model, trial, task, transcript or source:" : ""}`;
 }
 
 // Says why the address opens no episode, if it names none or several.
