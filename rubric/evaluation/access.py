@@ -31,7 +31,7 @@ IN_NO_ITEM: list[object] = []
 
 
 def missing_value(source: str, recorded: bool) -> Missing:
-    """A missing fact is a fault, while a field that is missing from a recorded event is only absent."""
+    """A missing fact is an error, while a field that is missing from a recorded event is only absent."""
     return ABSENT if recorded else Unknown(MISSING_FACT, f"`{source}` is missing")
 
 
@@ -92,7 +92,7 @@ def field_of(base: ValueClosure, key: str, missing: Missing) -> ValueClosure:
 
 
 def checked_key(data: ValueClosure, source: str, recorded: bool) -> ValueClosure:
-    """The `key` of `x[key]`. A key of the wrong type is a fault: finding nothing would pass under `not`."""
+    """The `key` of `x[key]`. A key of the wrong type is an error: finding nothing would pass under `not`."""
 
     def evaluate(frame: Frame) -> object:
         key = data(frame)

@@ -23,7 +23,7 @@ from rubric.support.cell import Cell, value_of
 from rubric.support.jsontext import Json
 
 _OPERATORS: dict[str, Callable[[Fraction, Fraction], Fraction]] = {"*": mul, "/": truediv, "%": mod}
-_DIVISION_BY_ZERO = Unknown(NO_EVIDENCE, "this divides by zero")
+_DIVISION_BY_ZERO = Unknown(NO_EVIDENCE, "the expression divides by zero")
 
 
 def add(left: Json, operator: str, right: Json) -> Json:

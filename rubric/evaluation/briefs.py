@@ -82,7 +82,7 @@ def goals(rulebook: Rulebook, checks: list[AppliedCheck]) -> list[str]:
         text = goal_of(rulebook, applied)
         if isinstance(text, Unknown):
             raise RubricError(
-                f"cannot fill the goal at {applied.check.node.span.at}: {text.reason}",
+                f"cannot fill in the goal at {applied.check.node.span.at}: {text.reason}",
                 "give the task's facts, with `--tasks FILE` or `task=`",
             )
         texts.append(text)

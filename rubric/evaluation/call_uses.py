@@ -15,16 +15,16 @@ from rubric.model.unknown import Unknown
 from rubric.support.cell import value_of
 
 Use = Literal["truth", "value", "compared", "listed"]
-"""A truth and a value both fit where a result is `compared` with one of unknown type, or `listed`."""
+"""Any result fits where it is `compared` with a value of unknown type, or is `listed`."""
 
 
 def uses_of(program: Program, call: ast.Call) -> set[Use]:
-    """Where the call stands, itself or through `let`s. Most arguments and literal lists count as no use."""
+    """Where the call is used, directly or through `let`s. Most arguments and literal lists do not count."""
     return _all_uses(program).get(call, set())
 
 
 def result_if_absent(call: ast.Call, uses: set[Use]) -> object:
-    """What stands for the result when an argument is absent, and the plugin is thus not called."""
+    """The result to use when an argument is absent, so that the plugin is not called."""
     if uses & {"value", "compared"}:
         return ABSENT
     if "listed" in uses and "truth" not in uses:
@@ -34,7 +34,7 @@ def result_if_absent(call: ast.Call, uses: set[Use]) -> object:
 
 
 def false_beside_truth(compare: Comparison, plugin_sides: tuple[bool, bool]) -> Comparison:
-    """`compare`, in which a plugin's absent result is false if the other side shows that it is a truth."""
+    """`compare`, in which a plugin's absent result is false if the other side shows that it is a boolean."""
 
     def evaluate(left: object, right: object) -> Truth:
         if plugin_sides[0] and left is ABSENT and _has_truths(right):

@@ -74,7 +74,7 @@ class Compiler:
     The casts in this class rely on the checker, whose shapes say what kind of value each node has.
 
     Attributes:
-        warnings: Probable mistakes that compiling and evaluation have found, by the node that they concern.
+        warnings: Probable bugs that compiling and evaluation have found, by the node that they concern.
     """
 
     def __init__(self, program: Program, functions: Mapping[str, Function]) -> None:
@@ -215,7 +215,7 @@ class Compiler:
 
     @_memoised
     def truth(self, node: ast.Expression) -> TruthClosure:
-        """True, false or unknown. An absent field is false, and a value of another type is a fault."""
+        """True, false or unknown. An absent field is false, and a value of another type is an error."""
         data = self.data(node)
         is_condition = isinstance(node, ast.Call) and self.shapes[node].kind is Kind.TRUTH
         if (is_condition and node not in self.program.binders) or isinstance(node, _BOOLEAN_NODES):
@@ -319,7 +319,7 @@ class Compiler:
         shape = self.shapes[node]
         if_absent: object = False if shape.kind is Kind.TRUTH else ABSENT_MEMBERS if shape.is_many else ABSENT
         if function.signature.asks_judge:
-            if_absent = Unknown(NO_EVIDENCE, "there is no criterion to judge by")
+            if_absent = Unknown(NO_EVIDENCE, "there is no criterion for the judge")
         evaluate = function.evaluate
         if function.as_condition and self._is_untyped_plugin(node):
             uses = uses_of(self.program, node)
@@ -350,7 +350,7 @@ class Compiler:
         )
         if body in self.program.semantic:
             item = judged_loops.without_progress(item)
-        # A value that was computed from another stream is not the words of the member's event.
+        # A value that was computed from another stream was not said in the member's event.
         reads = self.reads.of(body)
         keeps_event = not reads.streams and len(node.targets) == 1 and reads.variables.issubset(node.targets)
         return lists.comprehension(*self.loop(node.targets, node.over), item, keeps_event)

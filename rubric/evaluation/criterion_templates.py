@@ -1,4 +1,4 @@
-"""Marks a criterion that has facts filled in with its template, by which a judge can be fitted to it."""
+"""Attaches its template to a criterion that has facts filled in, so that a judge can be fitted to it."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -34,7 +34,7 @@ def marked_with_template(
 ) -> ValueClosure:
     """The compiled criterion of a judged function, as a `FilledCriterion` if it has facts and fixed text.
 
-    Only what comes from the episode is a fact. A value that the rubric spells out, as in a loop over
+    Only what comes from the episode is a fact. A value that is a literal in the rubric, as in a loop over
     `["apologises", "refuses"]`, is fixed text.
     """
     parts = list(islice(criterion_parts(node, program), MAX_PARTS + 1))

@@ -34,7 +34,7 @@ def threshold_reader(compiler: Compiler, node: ast.Expression) -> NumberClosure:
 
 
 def as_fault(unknown: Unknown) -> Unknown:
-    """Facts are not the agent's doing, so a lack of evidence in them is a fault too."""
+    """The agent has no control over facts, so a lack of evidence in them is an error too."""
     return unknown if unknown.is_fault else Unknown(MISSING_FACT, unknown.reason)
 
 

@@ -131,7 +131,7 @@ def _as_members(events: list[Event]) -> list[Member]:
 
 
 def _final_reply(replies: list[Event]) -> list[Member]:
-    """The last reply. If that one is in doubt, every reply back to the last certain one is a candidate."""
+    """The last reply. If that one is uncertain, every reply back to the last certain one is a candidate."""
     candidates = []
     for event in reversed(replies):
         candidates.append(Member(event, event, replies[-1].doubt))

@@ -53,7 +53,7 @@ class Function:
         closeness: Scores a false call, higher if it was nearer to true, so that the explanation of an empty
             filter can name the closest member. Its arguments may be `ABSENT`.
         fingerprint: The hash of a plugin's code, which decides verdicts as much as the rubric does.
-        as_condition: For a plugin that may return a truth or a value: `evaluate` where a truth is needed.
+        as_condition: For a plugin that may return a boolean or a value: `evaluate` for use as a condition.
         cites_lists: Whether the members of several values that it takes as data become witnesses.
         explains_empty: Whether `explain` is also used when there were no events to look at.
     """

@@ -1,4 +1,4 @@
-"""Decodes the escapes in text that holds JSON, so that a search finds what the JSON says.
+"""Decodes the escapes in text that contains JSON, so that a search finds what the JSON says.
 
 The text is not parsed, so it may be cut short at either end, or have other text around it.
 """

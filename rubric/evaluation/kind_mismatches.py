@@ -1,4 +1,4 @@
-"""Warns of a comparison that meets two kinds which are never equal, and so always passes under `not`."""
+"""Warns of a comparison between two types that are never equal, which always passes under `not`."""
 
 from rubric.evaluation.descriptions import written
 from rubric.evaluation.operators import ORDER_OPERATORS, Comparison, comparison

@@ -65,7 +65,7 @@ def as_value(name: str, shape: Shape, outcome: object) -> object:
         if not shape.is_many:
             return value
         for item in value:
-            _expect(shape.one().kind, item, "a list that holds ")
+            _expect(shape.one().kind, item, "a list that contains ")
     except ValueError as error:
         return Unknown(PLUGIN_ERROR, f"`{name}` returned {error}")
     return list(map(Member, value))
@@ -73,7 +73,7 @@ def as_value(name: str, shape: Shape, outcome: object) -> object:
 
 def _expect(kind: Kind, value: Json, prefix: str) -> None:
     if kind is not Kind.ANY and _KINDS.get(type(value)) is not kind:
-        raise ValueError(f"{prefix}{kind_of(value)}, where its annotation says {kind.value}")
+        raise ValueError(f"{prefix}{kind_of(value)}, but its annotation says {kind.value}")
 
 
 class _JsonCopier:

@@ -32,7 +32,7 @@ def condition(predicate: _Predicate) -> _Predicate:
     Args:
         predicate: Takes plain JSON data, and returns True, False, other JSON data, or None for no
             evidence. Its parameters with a default, and its keyword-only ones, are options. Its return
-            annotation, if any, is its type in rubrics. An exception is a fault.
+            annotation, if any, is its type in rubrics. An exception is an error.
     """
     mark(predicate, "condition")
     return predicate

@@ -2,7 +2,7 @@
 
 Results and printed text are redacted by the shape of a credential when they leave the program. This module
 does what cannot wait until then: text that is about to be cut or escaped loses its shape, and a value that
-is secret because of its key's name is about to be parted from that key.
+is secret because of its key's name is about to be separated from that key.
 """
 
 import json

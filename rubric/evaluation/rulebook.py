@@ -230,8 +230,8 @@ class Rulebook:
                 applied.iterations += 1
                 if len(applied) > limits.CHECKS_PER_EPISODE or applied.iterations > limits.LOOP_ITERATIONS:
                     raise TooManyChecks(
-                        f"the loop at {node.span.at} passes the limit of {limits.CHECKS_PER_EPISODE:,} "
-                        f"checks or {limits.LOOP_ITERATIONS:,} turns for one episode"
+                        f"the loop at {node.span.at} exceeds the limit of {limits.CHECKS_PER_EPISODE:,} "
+                        f"checks or {limits.LOOP_ITERATIONS:,} iterations for one episode"
                     )
 
         return expand
@@ -277,7 +277,7 @@ def _with_fault(
 def check_rubrics(
     path: Path, functions: Mapping[str, Function] = FUNCTIONS, read: ReadFile = read_rubric
 ) -> Program:
-    """Parse and check a file or folder. Mistakes are returned in the program, not raised."""
+    """Parse and check a file or folder. Errors are returned in the program, not raised."""
     signatures = {name: function.signature for name, function in functions.items()}
     with gc_paused():
         return load_program(path, signatures, read)
@@ -291,6 +291,6 @@ def load_rulebook(
         rulebook = Rulebook(check_rubrics(path, functions, read), functions)
     if not rulebook.checks:
         raise RubricError(
-            f"`{path}` holds no check", 'a rubric reads `rubric "name" { required "check": … }`'
+            f"`{path}` contains no check", 'write a rubric as `rubric "name" { required "check": … }`'
         )
     return rulebook

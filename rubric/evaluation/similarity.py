@@ -10,7 +10,7 @@ from rubric.evaluation.values import is_finite
 from rubric.support.cell import value_of
 
 MIN_NAME_SIMILARITY = 90
-"""Tool names that are this similar differ by a slip of spelling."""
+"""Tool names that are this similar differ only by a typo."""
 # Explanations need not be exact, and comparing megabytes would be slow.
 _MAX_COMPARED = 200
 _MAX_SEARCHED = 20_000
@@ -30,7 +30,7 @@ def similarity(one: object, other: object) -> float:
 
 
 def name_similarity(one: object, other: object) -> float:
-    """Like `similarity`, but two swapped letters are a slip of spelling even in a short name."""
+    """Like `similarity`, but two swapped letters count as a typo even in a short name."""
     score = similarity(one, other)
     if type(one) is not str or type(other) is not str or OSA.distance(one, other, score_cutoff=1) != 1:
         return score

@@ -14,7 +14,7 @@ from rubric.language.reads import ReadAnalysis
 from rubric.language.shapes import Kind
 
 _NOBODY: frozenset[str] = frozenset()
-# Calls have a voice of their own here, so that `.result` can turn it into the tool's.
+# Calls count as a separate speaker here, so that `.result` can change the speaker to the tool.
 _VOICES = {
     "transcript": ("user", "system", "agent", "calls"),
     "user": ("user",),
@@ -48,7 +48,7 @@ def joined_speakers_warning(node: ast.Expression, program: Program, reads: ReadA
     if _speaker_count(node, program, reads) > 1 or _speaker_count(node, program, reads, into_texts=True) < 2:
         return None
     return (
-        f"{node.span.at}: `{written(node)}` joins the words of several speakers, and the judge is not told "
+        f"{node.span.at}: `{written(node)}` joins text from several speakers, so the judge is not told "
         "who said what; give it the events, as in `user + replies`, or put the rest in `context=`"
     )
 

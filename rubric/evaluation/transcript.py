@@ -25,13 +25,13 @@ def transcript_members(episode: Episode, conversation: Conversation) -> list[Mem
 
 
 def is_transcript_call(value: object) -> bool:
-    """Whether it is a call as `transcript` holds it, whose content includes its name and its result."""
+    """Whether it is a call as it appears in `transcript`, whose content includes its name and its result."""
     return type(value) is Event and value.stream == "calls" and "speaker" in value.fields
 
 
 def unrecorded_stream(stream: ConversationStream) -> Unknown:
     flag = f"--map {'reply' if stream == 'replies' else stream}=PATH"
-    return Unknown(NOT_RECORDED, f"the dump does not record `{stream}`; `{flag}` says where they are")
+    return Unknown(NOT_RECORDED, f"the dump does not record `{stream}`; use `{flag}` to say where they are")
 
 
 def _with_speaker(event: Event) -> Event:
@@ -42,7 +42,7 @@ def _with_speaker(event: Event) -> Event:
 
 
 def _by_step(events: list[Event]) -> list[_Placed]:
-    """An event with no step may be anywhere, so it stands at both ends."""
+    """An event with no step may be anywhere, so it is placed at both ends."""
     placed: list[_Placed] = []
     for event in events:
         step = step_of(event)

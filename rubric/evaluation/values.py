@@ -38,8 +38,8 @@ TYPE_MISMATCH = "type_mismatch"
 BLANK_TEXT = "blank_text"
 NOT_RECORDED = "not_recorded"
 NO_POSITION = {
-    "time": Unknown("no_clock", "the dump gives no time for these events"),
-    "step": Unknown("no_step", "the dump gives no step for these events"),
+    "time": Unknown("no_clock", "the dump does not record the time of these events"),
+    "step": Unknown("no_step", "the dump does not record the step of these events"),
 }
 
 
@@ -56,7 +56,7 @@ ABSENT_MEMBERS: Final[list[Member]] = []
 
 @final
 class NumberRange(NamedTuple):
-    """A number that is known only between inclusive bounds, such as a count of members that are in doubt."""
+    """A number that is known only between inclusive bounds, such as a count of uncertain members."""
 
     low: float
     high: float
@@ -88,8 +88,8 @@ def kind_of(value: object) -> str:
 
 
 def type_mismatch(source: str, value: object, needed: str) -> Unknown:
-    """The fault for an expression, written as `source`, whose value has the wrong type."""
-    return Unknown(TYPE_MISMATCH, f"`{source}` is {kind_of(value)}, where {needed} is needed")
+    """The error for an expression, written as `source`, whose value has the wrong type."""
+    return Unknown(TYPE_MISMATCH, f"`{source}` is {kind_of(value)}, but {needed} is needed")
 
 
 def is_null(value: object) -> bool:
@@ -98,7 +98,7 @@ def is_null(value: object) -> bool:
 
 
 def null_fault(source: str, value: object) -> Unknown:
-    """The fault for an expression, written as `source`, that is null or NaN where a value is needed."""
+    """The error for an expression, written as `source`, that is null or NaN where a value is needed."""
     return Unknown(MISSING_FACT, f"`{source}` is {'null' if value is None else 'NaN'}")
 
 
@@ -163,7 +163,7 @@ def as_data(members: Members) -> list[object] | Unknown | Absent:
 
 
 def as_list(members: Members) -> list[object] | Unknown:
-    """The members as JSON data. Unknown if any of them is in doubt."""
+    """The members as JSON data. Unknown if any of them is uncertain."""
     if isinstance(members, Unknown):
         return members
     values = []

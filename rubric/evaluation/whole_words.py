@@ -38,7 +38,7 @@ def has_whole_word(text: str, query: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _boundaries(query: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    """What must hold at the query's start and end. Queries share these, which are slow to compile."""
+    """What must be true at the query's start and end. Queries share these, which are slow to compile."""
     before = after = ""
     joiners = [joiner for joiner in "-_." if joiner in query.strip("-_.") or joiner == "_"]
     if re.match(_WORD, query[0]):

@@ -59,7 +59,7 @@ class TreeBuilder(Transformer[Token, _Root]):
     def _constant_text(self, token: Token) -> str:
         node = self._string(token)
         if isinstance(node, ast.Template):
-            self._mistakes.append(Mistake("an f-string cannot stand here", node.span, "use plain text"))
+            self._mistakes.append(Mistake("an f-string is not allowed here", node.span, "use plain text"))
             return node.written
         if not str(node.value).strip():
             self._mistakes.append(
@@ -148,16 +148,16 @@ class TreeBuilder(Transformer[Token, _Root]):
             case "bucket", Word(text=bucket) | ast.Literal(value=str(bucket)):
                 check.bucket = bucket
                 if value.span.text.startswith('"{') and bucket.endswith("}"):
-                    hint = 'write `bucket f"…"` to fill it in'
+                    hint = 'write `bucket f"…"` to insert values'
                     self._mistakes.append(
-                        Mistake("this bucket is not filled in", value.span, hint, "warning")
+                        Mistake("the braces in this bucket are plain text", value.span, hint, "warning")
                     )
             case "weight", ast.Literal(value=int(weight) | float(weight)) if not isinstance(weight, bool):
                 check.weight = weight
                 if weight < 0 and check.role != "scored":
-                    hint = 'a penalty reads `scored "name" weight -1: …`'
+                    hint = 'write a penalty as `scored "name" weight -1: …`'
                     self._mistakes.append(
-                        Mistake("only a `scored` check can weigh less than 0", value.span, hint)
+                        Mistake("only a `scored` check can have a negative weight", value.span, hint)
                     )
             case "goal", (ast.Literal(value=str()) | ast.Template()) as goal:
                 check.goal = goal
@@ -168,7 +168,7 @@ class TreeBuilder(Transformer[Token, _Root]):
             case "weight", Expression() as computed if is_computed:
                 check.weight = computed
             case name, _ if name in MODIFIERS:
-                hint = f"it reads like {MODIFIERS[name]}"
+                hint = f"write it like {MODIFIERS[name]}"
                 self._mistakes.append(Mistake(f"`{name}` cannot be `{value.span.text}`", value.span, hint))
             case name, _:
                 self._mistakes.append(
@@ -216,14 +216,14 @@ class TreeBuilder(Transformer[Token, _Root]):
         self, meta: Meta, check: Token | None, word: Token, number: Token
     ) -> ast.ExpectedScore:
         if word != "score":
-            hint = "it reads `expect score 0.75`; a status takes no number"
+            hint = "write `expect score 0.75`; a status takes no number"
             self._mistakes.append(Mistake(f"expected `score`, found `{word}`", self._word(word).span, hint))
         score = 0.0
         match literals.number(span_of(self._source, number), self._mistakes):
             case ast.Literal(value=int(written) | float(written)) if written <= 1 and number[-1].isdigit():
                 score = written
             case ast.Literal(span=span):
-                message = f"a score is from 0 to 1, found {number}"
+                message = f"a score must be from 0 to 1, found {number}"
                 self._mistakes.append(Mistake(message, span, "write 70% as `0.7`"))
         return ast.ExpectedScore(self._span(meta), self._optional_text(check), score)
 

@@ -33,7 +33,7 @@ _Resolve = Callable[[ast.Expression], ast.Expression]
 def unknown_function(word: ast.Word, signatures: Mapping[str, Signature]) -> Mistake:
     name = word.text
     if name in ("all", "any"):
-        return Mistake(f"`{name}` needs a `for`", word.span, f"it reads `{name}(CONDITION for x in XS)`")
+        return Mistake(f"`{name}` needs a `for`", word.span, f"write it as `{name}(CONDITION for x in XS)`")
     if name in _WRITTEN_AS:
         return Mistake(f"unknown function `{name}`", word.span, _WRITTEN_AS[name])
     suggestion = _FROM_OTHER_LANGUAGES.get(name) or nearest(name, signatures)
@@ -57,14 +57,17 @@ def call_mistakes(
         prefix = "at least " if signature.repeats else f"{least} to " if least < most else ""
         amount = prefix + plural(most, "argument")
         message = f"`{signature.name}` takes {amount}, found {count}"
-        mistakes.append(Mistake(message, call.span, f"it reads `{signature}`"))
+        mistakes.append(Mistake(message, call.span, f"write it as `{signature}`"))
     else:
         given += [(signature.parameter(index), argument) for index, argument in enumerate(call.arguments)]
     seen = set()
     for option in call.options:
         name = option.name.text
         if not (parameter := signature.option(name)):
-            hint = suggest(name, [known.name for known in signature.options]) or "it has none; `==` compares"
+            hint = (
+                suggest(name, [known.name for known in signature.options])
+                or "this function has no options; to compare values, write `==`"
+            )
             mistakes.append(
                 Mistake(f"unknown option `{name}` for `{signature.name}`", option.name.span, hint)
             )
@@ -98,7 +101,7 @@ def _hint(call: ast.Call, signature: Signature, argument: ast.Expression, shape:
             return f"it takes one value; for each of several, write `{_for_each(call)}`"
         if shape.one().kind is Kind.EVENT:
             return "name a field of one event, as in `final.text` or `last(calls).args`"
-    return f"it reads `{signature}`"
+    return f"write it as `{signature}`"
 
 
 def _for_each(call: ast.Call) -> str:

@@ -52,7 +52,7 @@ _SCALAR_KINDS = (Kind.TEXT, Kind.NUMBER, Kind.TRUTH, Kind.NULL, Kind.STEPS)
 
 @lru_cache(maxsize=1024)
 def _shared(shape: Shape) -> Shape:
-    """The first equal shape. A program has few distinct ones."""
+    """Interns the shape, since a program has few distinct ones."""
     return shape
 
 
@@ -74,13 +74,19 @@ class ExpressionChecker:
         self.functions.start_expression()
         shape, info = self._visit_alone(node, scope)
         if info.depth > limits.NESTING:
-            self.report(f"with its `let`s this is over {limits.NESTING} levels deep", node.span, "flatten it")
+            self.report(
+                f"with its `let`s expanded, this expression is over {limits.NESTING} levels deep",
+                node.span,
+                "flatten it",
+            )
         elif info.size > limits.EXPRESSION_SIZE:
-            message = f"with its `let`s written out this has over {limits.EXPRESSION_SIZE:,} parts"
+            message = f"with its `let`s expanded, this expression has over {limits.EXPRESSION_SIZE:,} parts"
             self.report(message, node.span, "move large data to the task's facts")
         elif info.iterations > limits.LOOP_ITERATIONS:
             self.report(
-                f"these loops take over {limits.LOOP_ITERATIONS:,} turns", node.span, "nest fewer of them"
+                f"these loops have over {limits.LOOP_ITERATIONS:,} iterations",
+                node.span,
+                "nest fewer of them",
             )
         else:
             return shape, info
@@ -109,11 +115,11 @@ class ExpressionChecker:
             self._expect_collection(over, "`for`")
             return {targets[0].text: Definition(targets[0], shape.one())}
         if shape.alone().kind not in (Kind.MAP, Kind.ANY) and not may_hold_pairs(shape):
-            message = f"two names need a map or a list of pairs, found {shape.kind.value}"
-            self.report(message, over.span, "use one name, or pair two lists with `zip(…)`")
+            message = f"a `for` with two variables needs a map or a list of pairs, found {shape.kind.value}"
+            self.report(message, over.span, "use one variable, or pair two lists with `zip(…)`")
         key, value = targets
         if key.text == value.text:
-            self.report(f"`{key.text}` is named twice", value.span, "choose another name")
+            self.report(f"`{key.text}` is used for two variables", value.span, "choose another name")
         item = Shape(Kind.ANY, stream=shape.stream)
         return {
             key.text: Definition(key, item if may_hold_pairs(shape) else TEXT),
@@ -124,7 +130,9 @@ class ExpressionChecker:
         shape = self._program.shapes[node]
         if not accepts(Takes.COLLECTION, shape):
             message = f"{construct} needs events or a list, found {shape.kind.value}"
-            self.report(message, node.span, "`where` binds loosest of all, so brackets may be missing")
+            self.report(
+                message, node.span, "`where` has the lowest precedence, so parentheses may be missing"
+            )
 
     def _visit(self, node: ast.Expression, scope: Scope, allow_bare_effects: bool = False) -> Shape:
         outer, self._info = self._info, ExpressionInfo()
@@ -152,7 +160,9 @@ class ExpressionChecker:
     def _visit_data(self, node: ast.Expression, scope: Scope) -> Shape:
         shape = self._visit(node, scope)
         if shape.kind is Kind.STEPS:
-            return self.report("steps can only bound a window", node.span, "use a plain number")
+            return self.report(
+                "`steps` can only be used in a bound of `within_window`", node.span, "use a plain number"
+            )
         return shape
 
     def _is_hyphenated(self, node: ast.Sum, scope: Scope) -> bool:
@@ -259,7 +269,11 @@ class ExpressionChecker:
             self._info = ExpressionInfo(reads_episode=node.span, reads_agent_output=agent_output)
             return BUILT_IN[name]
         if name == ".":
-            return self.report("`.` is outside any `where`", node.span, "name what the field belongs to")
+            return self.report(
+                "`.` can only be used inside a `where`",
+                node.span,
+                "write what the field belongs to, as in `task.name`",
+            )
         if name not in scope.assumed:
             self._program.mistakes.append(unknown_name(name, node.span, scope, self._signatures))
         return ANY
@@ -289,7 +303,7 @@ class ExpressionChecker:
             return Shape(Kind.ANY, stream=owner.stream)
         if fields is None:
             if name == "virtual_time":
-                return self.report("unknown field `virtual_time`", node.key.span, "it is read as `time`")
+                return self.report("unknown field `virtual_time`", node.key.span, "use `time` instead")
             return replace(NUMBER if name in ("step", "time") else ANY, stream=owner.stream)
         if name not in fields:
             hint = event_field_hint(owner, name, fields)
@@ -324,7 +338,7 @@ class ExpressionChecker:
         hint = f"give it a list: `{name}([… for x in XS])`"
         if self._program.shapes[node.body].kind is Kind.TRUTH:
             hint = "only `all` and `any` take `… for x in …`; to count, write `count(xs where …)`"
-        return self.report(f"`{name}` is not a quantifier", node.function.span, hint)
+        return self.report(f"`{name}` cannot take a `for`", node.function.span, hint)
 
     def _comprehension(self, node: ast.Comprehension, scope: Scope) -> Shape:
         item = self._loop_body(node, scope).alone()

@@ -45,13 +45,15 @@ class FunctionChecker:
         self._copied_nodes = 0
 
     def define(self, node: ast.FunctionDefinition, scope: Scope) -> DefinedFunction:
-        """Report the mistakes that the body has whatever its arguments are."""
+        """Report the errors that the body has whatever its arguments are."""
         mistakes = self._program.mistakes
         start = len(mistakes)
         parameters: dict[str, Definition] = {}
         for word in node.parameters:
             if word.text in parameters:
-                mistakes.append(Mistake(f"`{word.text}` is named twice", word.span, "choose another name"))
+                mistakes.append(
+                    Mistake(f"`{word.text}` is used for two parameters", word.span, "choose another name")
+                )
             parameters[word.text] = Definition(word, ANY)
         self._defining = node.name.text
         _, info = self._check(node.body, scope.inner(parameters))
@@ -99,7 +101,9 @@ class FunctionChecker:
         elif suggestion := nearest(name.text, scope.function_names()):
             mistake = mistake._replace(help=f"did you mean `{suggestion}`?")
         elif scope.find(name.text):
-            mistake = Mistake(f"`{name.text}` is a value, not a function", name.span, "remove the brackets")
+            mistake = Mistake(
+                f"`{name.text}` is a value, not a function", name.span, "remove the parentheses"
+            )
         elif later := self._first_definitions.get(name.text):
             mistake = mistake._replace(help=f"it is defined at {later.span.at}; move that above this call")
         self._program.mistakes.append(mistake)
@@ -115,16 +119,16 @@ class FunctionChecker:
             return False
         self._copied_nodes += sum(1 for _ in ast.walk(definition.body))
         if depth > limits.NESTING:
-            message = f"with its functions written out this is over {limits.NESTING} levels deep"
+            message = f"with its functions expanded, this expression is over {limits.NESTING} levels deep"
         elif self._copied_nodes > limits.EXPANDED_SIZE:
-            message = f"with its functions written out this has over {limits.EXPANDED_SIZE:,} parts"
+            message = f"with its functions expanded, this expression has over {limits.EXPANDED_SIZE:,} parts"
         else:
             return True
         self._program.mistakes.append(Mistake(message, call.span, "make fewer nested calls"))
         return False
 
     def _move_mistakes_to(self, call: ast.Call, function: DefinedFunction, start: int) -> None:
-        """Point the copy's mistakes at the call, since its arguments caused them."""
+        """Point the copy's errors at the call, since its arguments caused them."""
         mistakes = self._program.mistakes
         mistakes[start:] = [
             mistake._replace(
@@ -137,7 +141,7 @@ class FunctionChecker:
 
 def _argument_mistake(call: ast.Call, definition: ast.FunctionDefinition) -> Mistake | None:
     name, expected = definition.name.text, len(definition.parameters)
-    hint = f"it reads `{name}({', '.join(word.text for word in definition.parameters)})`"
+    hint = f"write it as `{name}({', '.join(word.text for word in definition.parameters)})`"
     if call.options:
         return Mistake(f"`{name}` takes its arguments by position", call.options[0].span, hint)
     if len(call.arguments) != expected:

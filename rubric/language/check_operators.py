@@ -30,11 +30,15 @@ def comparison_mistakes(node: ast.Compare, left: Shape, right: Shape) -> list[Mi
     known = Kind.ANY not in (left.kind, right.kind)
     differ = known and left.kind is not right.kind
     event_with_scalar = {left.kind, right.kind} & {Kind.EVENT} and {left.kind, right.kind} & set(_SCALARS)
-    # `"1" != 1` is allowed, but `.name == 1` can only be a mistake.
+    # `"1" != 1` is allowed, but `.name == 1` can only be a bug.
     reads_event = left.is_recorded or right.is_recorded
     mismatched = reads_event and left.kind in _SCALARS and right.kind in (*_SCALARS, Kind.LIST)
     if differ and (event_with_scalar or mismatched):
-        hint = "to test against a list, write `in`" if right.kind is Kind.LIST else "compare like with like"
+        hint = (
+            "to test against a list, write `in`"
+            if right.kind is Kind.LIST
+            else "compare values of the same type"
+        )
         hint = "compare one of its fields, such as `.text`" if event_with_scalar else hint
         return [Mistake(f"this compares {left.kind.value} with {right.kind.value}", node.span, hint)]
     kinds = {
@@ -43,7 +47,7 @@ def comparison_mistakes(node: ast.Compare, left: Shape, right: Shape) -> list[Mi
     }
     if known and reads_event and len(kinds) > 1 and Kind.NULL not in kinds:
         message = f"{left.kind.value} is never equal to {right.kind.value}"
-        return [Mistake(message, node.span, "compare like with like", "warning")]
+        return [Mistake(message, node.span, "compare values of the same type", "warning")]
     return []
 
 
@@ -59,14 +63,18 @@ def _membership_mistakes(node: ast.Compare, left: Shape, right: Shape) -> list[M
         return [Mistake(message, node.right.span, "to compare, write `==`")]
     if right.kind is Kind.EVENTS and left.kind in _SCALARS:
         hint = "name a field, as in `calls.name`, or use `field_contains`"
-        return [Mistake(f"{left.kind.value} is never one of these events", node.right.span, hint)]
+        return [Mistake(f"{left.kind.value} can never equal one of these events", node.right.span, hint)]
     if (
         right.is_many
         and isinstance(node.right, ast.Access)
         and ast.constant_key(node.right) in _FREE_TEXT_FIELDS
     ):
-        hint = "to look inside them, use `field_contains`"
-        return [Mistake("`in` compares with each whole text", node.span, hint, "warning")]
+        hint = "to search inside them, use `field_contains`"
+        return [
+            Mistake(
+                "`in` compares whole texts here, and does not search inside them", node.span, hint, "warning"
+            )
+        ]
     return []
 
 
@@ -83,7 +91,7 @@ def sum_mistakes(node: ast.Sum, shapes: list[Shape]) -> list[Mistake]:
             return [Mistake(f"cannot {verb} {kind.value} here", operand.span, "use numbers, text or lists")]
         kind = Kind.LIST if kind is Kind.VALUES else kind
         if first not in (None, kind):
-            return [Mistake("the two sides of `+` are of different kinds", node.span, _F_STRING_HINT)]
+            return [Mistake("the two sides of `+` have different types", node.span, _F_STRING_HINT)]
         first = kind
     return []
 

@@ -28,7 +28,7 @@ def check_program(program: Program, signatures: Mapping[str, Signature]) -> None
     program.meanings = {name: signature.meaning for name, signature in signatures.items()}
     _Checker(program, signatures).check_files()
     order = {file.source: index for index, file in enumerate(program.files)}
-    # A mistake in a `let` can be found from each call that uses it.
+    # An error in a `let` can be found from each call that uses it.
     distinct = dict.fromkeys(program.mistakes)
     program.mistakes = sorted(distinct, key=lambda mistake: (order[mistake.span.source], mistake.span.start))
 
@@ -105,7 +105,7 @@ class _Checker:
 
     def _expect_status(self, word: ast.Word) -> None:
         if word.text == "score":
-            self._report("expected a number after `score`", word.span, "it reads `expect score 0.75`")
+            self._report("expected a number after `score`", word.span, "write it as `expect score 0.75`")
         else:
             self._expect_known(word, STATUSES, "status")
 
@@ -140,7 +140,9 @@ class _Checker:
                     self._branch(node, scope, names)
                 case _ if nested:
                     self._report(
-                        "this cannot stand inside `for` or `if`", node.span, "move it up, into the rubric"
+                        "this statement is not allowed inside `for` or `if`",
+                        node.span,
+                        "move it out to the rubric's own block",
                     )
                 case ast.Example():
                     self._example(node, scope)
@@ -199,14 +201,14 @@ class _Checker:
 
     def _pass_if(self, node: ast.PassIf, scope: Scope) -> None:
         if self._loops:
-            self._report("`pass if` cannot stand inside `for`", node.span, "move it out of the loop")
+            self._report("`pass if` is not allowed inside `for`", node.span, "move it out of the loop")
         self._expect_fact(node.threshold, scope, "the minimum score", Takes.NUMBER)
         self._expect_fraction(node.threshold, "a score")
 
     def _expect_fraction(self, node: ast.Expression, noun: str) -> None:
         match self._program.resolve(node):
             case ast.Literal(value=int(number) | float(number)) if not 0 <= number <= 1:
-                self._report(f"{noun} is from 0 to 1, found {number}", node.span, "write 70% as `0.7`")
+                self._report(f"{noun} must be from 0 to 1, found {number}", node.span, "write 70% as `0.7`")
 
     def _expect_fact(self, node: ast.Expression, scope: Scope, construct: str, takes: Takes) -> None:
         self._expect_facts_only(node, scope, construct)
@@ -224,13 +226,15 @@ class _Checker:
         for node in loop.body:
             if isinstance(node, ast.Check) and isinstance(node.name, ast.Literal):
                 hint = f'tell them apart with `f"… {{{loop.targets[0].text}}}"`'
-                message = "every turn of the loop gives this check the same name"
+                message = "every iteration of the loop gives this check the same name"
                 self._program.mistakes.append(Mistake(message, node.name.span, hint, "warning"))
 
     def _example(self, node: ast.Example, scope: Scope) -> None:
         shape, info = self._expressions.check(node.episode, scope)
         if span := info.reads_episode:
-            self._report("an example's episode cannot read an episode", span, "write its values out")
+            self._report(
+                "an example's episode cannot depend on the episode being graded", span, "use literal values"
+            )
         elif shape.kind not in (Kind.MAP, Kind.TEXT, Kind.ANY):
             message = f"expected an episode or the path of a dump, found {shape.kind.value}"
             self._report(

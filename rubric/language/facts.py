@@ -1,4 +1,4 @@
-"""Decides where null is a value like any other, and where it is a fact that was left out."""
+"""Decides where null is an ordinary value, and where it means that a fact is missing."""
 
 from rubric.language import syntax as ast
 from rubric.language.program import Program
@@ -25,9 +25,9 @@ class NullRules:
                 self._add(node.right, node.left, node.operator)
 
     def is_fault(self, node: ast.Expression) -> bool:
-        """Whether it reads a fact, so that null or NaN is a fault.
+        """Whether it reads a fact, so that null or NaN is an error.
 
-        `task` and `meta` hold facts. The rest of `episode` tells of the run, where null is an outcome, unless
+        `task` and `meta` are facts. The rest of `episode` describes the run, so null is valid there, unless
         an event is compared with it.
         """
         if not isinstance(self._program.resolve(node), ast.Access | ast.Name | ast.Current | ast.Call):

@@ -34,7 +34,7 @@ def parse_number(text: str) -> int | float | None:
 def number(span: Span, mistakes: list[Mistake]) -> Expression:
     value = parse_number(span.text)
     if value is None:
-        hint = "a duration ends in `ms`, `s`, `m`, `h` or `d`, and steps read `3 steps`"
+        hint = "a duration ends in `ms`, `s`, `m`, `h` or `d`, and steps are written as `3 steps`"
         mistakes.append(Mistake(f"`{span.text[:40]}` is not a number or a duration", span, hint))
         return Invalid(span)
     return Literal(span, value)
@@ -79,7 +79,7 @@ def _escape_or_placeholder(
         return text[0]
     if text in "{}":
         mistakes.append(
-            Mistake(f"this `{text}` has no partner", span, f"write `{text * 2}` for the brace itself")
+            Mistake(f"this `{text}` is unmatched", span, f"write `{text * 2}` for a literal brace")
         )
         return text
     return parse_embedded(Span(span.source, span.start + 1, span.end - 1), mistakes)

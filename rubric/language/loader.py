@@ -28,7 +28,7 @@ def rubric_files(path: Path) -> list[Path]:
         return [path]
     visible = (file for file in path.rglob("*.rubric") if file.is_file() and not _is_hidden(file, path))
     if not (files := sorted(visible)):
-        raise RubricError(f"`{path}` holds no `.rubric` file")
+        raise RubricError(f"`{path}` contains no `.rubric` file")
     return files
 
 
@@ -37,7 +37,7 @@ def _is_hidden(file: Path, folder: Path) -> bool:
 
 
 def load_program(path: Path, signatures: Mapping[str, Signature], read: ReadFile = read_rubric) -> Program:
-    """Mistakes are returned in the program. This raises only if a file cannot be opened at all."""
+    """Errors are returned in the program. This raises only if a file cannot be opened at all."""
     files = rubric_files(path)
     loader = _Loader(path.parent if files == [path] else path, read)
     for file in files:
@@ -72,7 +72,7 @@ class _Loader:
         try:
             file.imports[node] = self._import(path)
         except RubricError as error:
-            hint = error.help or "the path starts from this file's folder"
+            hint = error.help or "the path is relative to this file's folder"
             self.program.mistakes.append(Mistake(error.message, node.span, hint))
             # The import might have defined any name, so none is reported as unknown.
             nodes = (inner for statement in file.statements for inner in ast.walk(statement))

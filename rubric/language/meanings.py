@@ -1,6 +1,6 @@
 """What a function can declare about itself, in `Signature.meaning`.
 
-The audit, the dead-path watch, the explainer, mutation testing and calibration reason about calls. They look
+The audit, the dead-path warning, the explainer, mutation testing and calibration analyse calls. They look
 at this declaration and never at the function's name, which a plugin may have taken over. A function that
 declares nothing is opaque: they assume only that equal arguments give equal results.
 

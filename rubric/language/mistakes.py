@@ -47,7 +47,7 @@ def _visible(text: str) -> str:
 
 
 class InvalidRubric(RubricError):
-    """All the mistakes in a set of rubric files."""
+    """All the errors and warnings in a set of rubric files."""
 
     def __init__(self, mistakes: Sequence[Mistake]) -> None:
         super().__init__("\n\n".join(map(str, mistakes)).removeprefix("error: "))

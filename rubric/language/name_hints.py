@@ -34,7 +34,7 @@ def unknown_name(name: str, span: Span, scope: Scope, signatures: Mapping[str, S
     if name == "score":
         hint = "a minimum score is a statement of its own: `pass if score >= 0.7`"
     elif current and _is_loop_variable_of(name, current.binder.span):
-        hint = f"after `where`, the member is `.`: write `.field` for `{name}.field`"
+        hint = f"after `where`, the current item is `.`, so write `.field` for `{name}.field`"
     elif suggestion:
         hint = f"did you mean `{suggestion}`?"
     else:
@@ -44,7 +44,7 @@ def unknown_name(name: str, span: Span, scope: Scope, signatures: Mapping[str, S
 
 
 def _is_loop_variable_of(name: str, collection: Span) -> bool:
-    """Whether `for NAME in` stands right before the collection."""
+    """Whether `for NAME in` comes right before the collection."""
     before = collection.source.text[max(0, collection.start - 200) : collection.start]
     return before.split()[-3:] == ["for", name, "in"]
 
@@ -68,6 +68,13 @@ def unfilled_placeholders(value: object, span: Span, scope: Scope) -> list[Mista
         return []
     for match in _PLACEHOLDER.finditer(value):
         if match[1] in ("task", "meta", "episode") or scope.find(match[1]):
-            hint = 'write `f"…"` to fill it in, or `r"…"` to keep the braces'
-            return [Mistake(f"`{match[0][:60]}` is not filled in", span, hint, "warning")]
+            hint = 'write `f"…"` to insert the value, or `r"…"` to keep the braces'
+            return [
+                Mistake(
+                    f"`{match[0][:60]}` is plain text, because the `f` prefix is missing",
+                    span,
+                    hint,
+                    "warning",
+                )
+            ]
     return []

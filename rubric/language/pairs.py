@@ -1,4 +1,4 @@
-"""Decides what the two names of `for a, b in XS` stand for."""
+"""Decides whether `for a, b in XS` iterates over a map or over pairs."""
 
 from rubric.language.shapes import Kind, Shape
 

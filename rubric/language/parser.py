@@ -70,7 +70,7 @@ def _parse_embedded(span: Span, mistakes: list[Mistake]) -> Expression:
     if not isinstance(outcome, Tree):
         if not recovery.has_lexer_error(tokens):
             mistake = recovery.describe_error(span.source, tokens, *outcome)
-            hint = "braces hold one expression; write `{{` for a brace itself"
+            hint = "put one expression in the braces; write `{{` for a literal brace"
             if mistake.span.text == ":" and tokens[0].type != "STRING":
                 hint += ", and `round(x, 2)` to shorten a number"
             mistakes.append(mistake._replace(help=hint))
@@ -91,7 +91,7 @@ def _feed(
             equals = next(lex("==")).type
             if token == "=" and equals in accepted and _means_equality(tokens, index):
                 span = span_of(source, token)
-                mistakes.append(Mistake("`=` does not compare", span, "write `==`"))
+                mistakes.append(Mistake("`=` is not a comparison operator", span, "write `==`"))
                 tokens[index] = make_token(equals, "==", span)
                 parser.feed_token(tokens[index])
             elif index and token.type != "LBRACE" and _took_keyword_for_name(tokens, index, start):
@@ -106,7 +106,7 @@ def _feed(
 
 
 def _means_equality(tokens: list[Token], index: int) -> bool:
-    """Whether an `=` stands for `==`. It does not in `=>`, `=<` or `pass if score = 1`."""
+    """Whether an `=` was meant as `==`. It was not in `=>`, `=<` or `pass if score = 1`."""
     is_threshold = tokens[max(0, index - 3) : index] == ["pass", "if", "score"]
     return not is_threshold and tokens[index + 1 : index + 2] not in (["<"], [">"])
 

@@ -72,7 +72,7 @@ def _union(parts: Iterable[Reads]) -> Reads:
 
 
 def _merged(sets: Sequence[frozenset[_Item]]) -> frozenset[_Item]:
-    """The union, which is one of the sets themselves where that has it all."""
+    """The union. If one set contains all the others, it is returned without copying."""
     largest = max(sets, key=len)
     return largest if all(map(largest.issuperset, sets)) else largest.union(*sets)
 
@@ -163,7 +163,7 @@ class ReadAnalysis:
         return variables
 
     def _shared_reads(self, node: ast.Node) -> Reads:
-        """Most nodes read the same as many others, and sets are large, so equal answers are one object."""
+        """Many nodes read the same things, and sets are large, so equal results share one object."""
         reads = self._find_reads(node)
         return self._distinct_reads.setdefault(reads, reads)
 

@@ -30,7 +30,7 @@ _PUNCTUATION = {
 # How many tokens on each side of an error are searched for a hint.
 _HINT_WINDOW = 60
 _DEFINING_WORDS = ("let", "def", "function", "func", "fn", "const", "var")
-_CHECK_SYNTAX_HINT = 'a check reads `required "name": condition`'
+_CHECK_SYNTAX_HINT = 'write a check as `required "name": condition`'
 
 
 def starts_statement(tokens: list[Token], index: int) -> bool:
@@ -96,11 +96,11 @@ def describe_error(source: Source, tokens: list[Token], index: int, accepted: se
         if "AND" in accepted:
             return Mistake("comparisons cannot be chained", span, "join two comparisons with `and`")
         if "EQUAL" in accepted:
-            return Mistake(f"expected `=`, found {found}", span, "a definition reads `let name = value`")
+            return Mistake(f"expected `=`, found {found}", span, "write a definition as `let name = value`")
     if "LET" in accepted:
         return _not_a_statement(token, found, source, accepted)
     if "COLON" in accepted:
-        hint = 'a map reads `{"key": value}`' if "AND" in accepted else _CHECK_SYNTAX_HINT
+        hint = 'write a map as `{"key": value}`' if "AND" in accepted else _CHECK_SYNTAX_HINT
         return Mistake(f"expected `:`, found {found}", span, hint)
     expected = [f"`{text}`" for kind, text in _PUNCTUATION.items() if kind in accepted]
     if accepted == {"IF"}:
@@ -110,7 +110,7 @@ def describe_error(source: Source, tokens: list[Token], index: int, accepted: se
     ]
     if "AND" not in accepted and "NAME" not in accepted:
         expected += [f"`{kind.lower()}`" for kind in (*_ROLES, "IN", "BECAUSE", "EXPECT") if kind in accepted]
-    hint = "docs/language.md shows each form"
+    hint = "see docs/language.md for the syntax"
     if "AND" in accepted and (word := nearest(token, ("and", "or", "in", "where", "for"))) not in (
         None,
         token,

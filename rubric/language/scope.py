@@ -54,7 +54,7 @@ class DefinedFunction(NamedTuple):
         node: The definition.
         scope: What the names in its body meant where it was defined.
         info: Of the body, with parameters of any type. None if it has errors whatever the arguments are.
-        warnings: Those that it draws whatever the arguments are.
+        warnings: The warnings that apply whatever the arguments are.
     """
 
     node: ast.FunctionDefinition

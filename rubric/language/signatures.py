@@ -62,8 +62,8 @@ class Parameter:
         help: A sentence or two for the editor.
         optional: Whether a positional parameter may be left out. Only the last ones can be.
         kinds: If given, the only kinds that the checker accepts, of those that `takes` does.
-        refuses_projection: Whether `XS.field` is a mistake, since it could mean the list or each value.
-        validate: Finds the mistakes in an argument, which it gets as it is defined if a `let` names it.
+        refuses_projection: Whether `XS.field` is an error, since it could mean the list or each value.
+        validate: Finds the errors in an argument, which it gets as it is defined if a `let` names it.
     """
 
     name: str
@@ -96,10 +96,10 @@ class Signature:
         options: The named parameters.
         repeats: Whether the last positional parameter may be repeated.
         returns: The shape of the result, given those of the positional arguments.
-        validate: Finds the mistakes in a call that its arguments' types do not show.
+        validate: Finds the errors in a call that its arguments' types do not show.
         asks_judge: Whether evaluating it may need the judge.
         meaning: What static analyses may assume about a call. By default, nothing.
-        may_be_condition: Whether a call may stand as a condition whatever `returns` says, as a plugin's may.
+        may_be_condition: Whether a call can be a condition whatever `returns` says, as a plugin's may.
     """
 
     name: str

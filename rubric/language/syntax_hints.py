@@ -15,7 +15,7 @@ class _Hint(NamedTuple):
 
     Attributes:
         pattern: Searched for in the statement's tokens, which are joined by spaces. Every string is `""`, and
-            `‸` stands before the token that was rejected. That token is underlined, or else the group `at`.
+            `‸` comes before the token that was rejected. That token is underlined, or else the group `at`.
         help: What to write instead.
         inside: If given, the innermost open bracket must be one of these.
         message: Replaces "unexpected …".
@@ -30,8 +30,8 @@ class _Hint(NamedTuple):
 NO_CONDITIONAL = 'use `and` and `or`, or look a value up in a map: `{"a": 1, "b": 2}[key]`'
 ARITHMETIC = "the arithmetic operators are `+ - * / %`"
 PATTERN_IS_TEXT = 'a pattern is text, as in `r"\\d+"`'
-PASS_IF = "it reads `pass if score >= 0.7`"
-_FUNCTION = "a function reads `let name(a, b) = EXPR`"
+PASS_IF = "write it as `pass if score >= 0.7`"
+_FUNCTION = "write a function as `let name(a, b) = EXPR`"
 _NO_LAMBDA = "write `[EXPR for x in XS]` or `XS where CONDITION`, or define `let name(x) = EXPR`"
 _WEIGHT = "write `weight 2`, `weight 0.5` or `weight -1`, or use brackets: `weight (task.points)`"
 _BUCKET = 'write `bucket content`, or put it in quotes: `bucket "side-effect"`, `bucket f"{task.topic}"`'
@@ -57,7 +57,7 @@ _HINTS = (
     _Hint(r"‸ (def|function|func|fn) \w+", _FUNCTION),
     _Hint(rf"‸ \w+ {_PARAMETERS} =", _FUNCTION),
     _Hint(r"‸ (const|var) \w+ =", "write `let name = value`, or `let name(a, b) = EXPR`"),
-    _Hint(r"‸ \w+ [-+*/] =", "a name keeps its value; to add up, write `sum([EXPR for x in XS])`"),
+    _Hint(r"‸ \w+ [-+*/] =", "a variable cannot be reassigned; to add up, write `sum([EXPR for x in XS])`"),
     _Hint(rf"let \w+ {_PARAMETERS} (?P<at>(= ‸|‸ -) >)", _FUNCTION),
     _Hint(rf"let \w+ {_PARAMETERS} = (?P<at>{{)[^:]* ‸ \S+", _FUNCTION),
     _Hint(rf"let \w+ {_PARAMETERS} ‸", _FUNCTION),
@@ -76,7 +76,7 @@ _HINTS = (
     _Hint(r"\.(items|entries) ‸ \(", "write `for key, value in MAP`"),
     _Hint(r"\.(map|filter) ‸ \(", "write `[EXPR for x in XS]` or `XS where CONDITION`"),
     _Hint(r"\.\w+ ‸ \(", 'values have no methods; call a function, as in `starts_with(lower(text), "a")`'),
-    _Hint(r"[(,] \w+ ‸ :", "an option reads `name=value`", inside="("),
+    _Hint(r"[(,] \w+ ‸ :", "write an option as `name=value`", inside="("),
     _Hint(r"[(,] ‸ /", PATTERN_IS_TEXT),
     _Hint(r"[(,] ‸ \*", "give the list itself, as in `max(XS)`"),
     # Conditionals and loops.
@@ -93,8 +93,10 @@ _HINTS = (
         message="this `for` has no brackets or braces",
     ),
     _Hint(r"^(for|if) [^{]* ‸ :", "its statements go in braces: `{ … }`", inside="{"),
-    _Hint(r"for \w+ , \w+ ‸ ,", "`for` takes one name or two; read the items of a longer list as `x[2]`"),
-    _Hint(r"(for \w+( ,| , \w+)? ‸|for ‸ ([(\[]|in))", "it reads `for x in XS` or `for a, b in XS`"),
+    _Hint(
+        r"for \w+ , \w+ ‸ ,", "`for` takes one or two variables; read the items of a longer list as `x[2]`"
+    ),
+    _Hint(r"(for \w+( ,| , \w+)? ‸|for ‸ ([(\[]|in))", "write it as `for x in XS` or `for a, b in XS`"),
     _Hint(r"\[ ‸ for", "the value goes first, as in `[x.id for x in XS]`"),
     _Hint(rf"{_FOR} .* ‸ for", "a list takes one `for`, as in `[x.id for x in XS]`", inside="["),
     _Hint(
@@ -112,10 +114,10 @@ _HINTS = (
     _Hint(
         r"(\[|[\w.]+) ‸ :", "there are no slices; use `where` on a list, and `extract` on text", inside="["
     ),
-    _Hint(r"\[ ‸ (\* )?\]", "`XS.field` reads the field of every member, with no brackets"),
+    _Hint(r"\[ ‸ (\* )?\]", "`XS.field` reads the field of every item, with no brackets"),
     _Hint(r"(?P<at>\. \. ‸ \.\w*)", "join lists with `+`"),
     # Operators and literals.
-    _Hint(r"‸ is", "compare with `==` or `!=`; `has(x)` says that `x` is there and not null"),
+    _Hint(r"‸ is", "compare with `==` or `!=`; `has(x)` tests that `x` is present and not null"),
     _Hint(r"(?P<at>‸ = [<>]|[=!]= ‸ =|< ‸ >)", "the comparisons are `== != < <= > >=`"),
     _Hint(r"(?P<at>\* ‸ \*|‸ (mod|div))", ARITHMETIC),
     _Hint(r"\d\S* ‸ \(", "multiply with `*`"),

@@ -28,7 +28,7 @@ _HINTS = {
     "??": "test for a missing value with `has(x)`",
     "?.": "write `.`, and test for a missing value with `has(x)`",
     "?": NO_CONDITIONAL,
-    "\\": PATTERN_IS_TEXT + "; a line needs no mark to be continued",
+    "\\": PATTERN_IS_TEXT + "; a statement can continue on the next line without `\\`",
     "`": 'text goes in double quotes, as in `f"order {task.id}"`',
     "$": 'a name has no `$`; in text, write `f"{name}"`',
 }
@@ -108,9 +108,7 @@ def _recover(rest: Span) -> tuple[Token, Mistake]:
     if char in '"' + _CURLY_QUOTES and (curly := re.search(f"[{_CURLY_QUOTES}]", line)):
         return invalid, _wrong_quotes(Span(source, line_start + curly.start(), line_start + curly.end()))
     if char in "\"'":
-        return invalid, Mistake(
-            "this text has no closing quote", here, 'text over several lines goes in `"""`'
-        )
+        return invalid, Mistake("this text has no closing quote", here, 'multi-line text goes in `"""`')
     shown = f"`{char}`" if char.isascii() and char.isprintable() and char != "`" else _character_name(char)
     if char != "/":
         invalid = make_token(INVALID_TOKEN, char, here)
@@ -126,4 +124,4 @@ def _character_name(char: str) -> str:
 
 def _wrong_quotes(span: Span) -> Mistake:
     kind = "single" if span.text[0] == "'" else "curly"
-    return Mistake(f"{kind} quotes do not mark text", span, 'use straight double quotes: `"…"`')
+    return Mistake(f"{kind} quotes cannot be used for text", span, 'use straight double quotes: `"…"`')

@@ -223,7 +223,7 @@ def test_the_judge_sees_options_context_and_whether_a_call_failed():
         ),
         (
             f"in_order({REFUND}, user)",
-            "an event of group 2 after step 4",
+            "an event in argument 2 after step 4",
             '"Yes, go ahead." at step 3, user',
             [3, 4],
         ),

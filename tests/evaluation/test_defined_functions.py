@@ -141,10 +141,10 @@ def test_functions_are_imported(tmp_path):
     [
         ("let f(x) = f(x)", "f", "`f` cannot call itself"),
         ("let f(x) = g(x) let g(x) = f(x)", "g", "unknown function `g`"),
-        ("let f(x, x) = x", "x", "`x` is named twice"),
+        ("let f(x, x) = x", "x", "`x` is used for two parameters"),
         ("let f(x) = 1 let f(y) = 2", "f", "`f` is defined twice"),
         ('let f(x) = y required "c": f(1) and f(2)', "y", "unknown name `y`"),
-        ('let f() = .ok required "c": exists(calls where f())', ".", "`.` is outside any `where`"),
+        ('let f() = .ok required "c": exists(calls where f())', ".", "`.` can only be used inside a `where`"),
         ('let f(x) = x required "c": f(1, 2)', "f(1, 2)", "`f` takes 1 argument, found 2"),
         ('let f(x) = x required "c": f(x=true)', "x=true", "`f` takes its arguments by position"),
         ('let f(x) = x required "c": f', "f", "`f` is a function"),

@@ -172,7 +172,7 @@ def test_a_malformed_expectation_is_a_fault(expected, calls):
         ('["a"], calls', "`matches_calls` needs a list as `expected`, found events"),
         (
             'calls, ["a"], unordered=true',
-            "`unordered` frees the lists inside arguments, and not the order of the calls",
+            "`unordered` applies to lists inside arguments, not to the order of the calls",
         ),
     ],
 )
@@ -211,7 +211,7 @@ MADE_REFUND = 'refund({"amount": 20, "order": "A-1"}) at step 2'
         ),
         (
             'calls, ["lookup", "refund", "refund"]',
-            "a call to `refund` is missing, since one call cannot stand for two; expected refund",
+            "a call to `refund` is missing, since one call cannot be counted twice; expected refund",
             [],
         ),
         (

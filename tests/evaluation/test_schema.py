@@ -127,7 +127,7 @@ def test_a_failure_names_the_path_and_the_rule():
     found = check(
         {"items": [{"qty": 0}]}, {"properties": {"items": {"items": {"properties": {"qty": {"minimum": 1}}}}}}
     )
-    assert "`items[0].qty` breaks the schema's rule `minimum`" in found["reason"]
+    assert "`items[0].qty` violates the schema's rule `minimum`" in found["reason"]
     assert (found["expected"], found["closest"]) == ("minimum: 1", "0")
 
 

@@ -43,8 +43,8 @@ def test_an_import_shares_definitions_and_rubrics_once(tmp_path):
             {"a": 'rubric "r" { required "c": true }', "b": 'rubric "r" { required "c": true }'},
             "duplicate check name",
         ),
-        ({"a": "# nothing"}, "holds no check"),
-        ({}, "holds no `.rubric` file"),
+        ({"a": "# nothing"}, "contains no check"),
+        ({}, "contains no `.rubric` file"),
     ],
 )
 def test_mistakes_across_files(tmp_path, files, message):

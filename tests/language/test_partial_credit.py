@@ -47,7 +47,7 @@ def test_a_weight_and_a_bucket_from_data():
         ('scored "c" weight (true): true', "true", "must be a number"),
         ('required "c" weight (-1): true', "-1", "only a `scored` check"),
         ('scored "c" bucket f"{final.text}": true', "final", "cannot depend on what the agent did"),
-        ('scored "c" bucket "{task.axis}": true', '"{task.axis}"', "not filled in"),
+        ('scored "c" bucket "{task.axis}": true', '"{task.axis}"', "are plain text"),
         ('scored "c" bucket ([1]): true', "[1]", "must be text"),
         ('required "c": count(calls) / 2', "count(calls) / 2", "only a `scored`"),
         ('scored "c": 2', "2", "from 0 to 1"),

@@ -40,7 +40,7 @@ CHECK = 'scored "c": '
     [
         (CHECK + "count([c for c of calls])", "of", "`for x in XS`"),
         (CHECK + "count([a for (a, b) in task.m])", "(", "`for a, b in XS`"),
-        (CHECK + "count([a for a, b, c in task.m])", ",", "one name or two"),
+        (CHECK + "count([a for a, b, c in task.m])", ",", "one or two variables"),
         (CHECK + "count([for c in calls: c])", "for", "value goes first"),
         (CHECK + "count([c.name, c.step for c in calls])", "for", "`[[a, b] for"),
         (CHECK + "count([(c.name, c.step) for c in calls])", ",", "square brackets"),
@@ -66,7 +66,7 @@ CHECK = 'scored "c": '
         (CHECK + "count(calls) > 1,000", ",", "no commas"),
         (CHECK + 'final.text.lower() == "a"', "(", "no methods"),
         (CHECK + 'final.text[:5] == "a"', ":", "no slices"),
-        (CHECK + "count(calls[].name)", "]", "every member"),
+        (CHECK + "count(calls[].name)", "]", "every item"),
         (CHECK + "count([...calls, ...user])", "...calls", "`+`"),
         (CHECK + "matches_calls(calls, [], ordered: false)", ":", "`name=value`"),
         (CHECK + 'f"{task.a:.2f}" == ""', ":", "`round"),
@@ -104,9 +104,18 @@ def test_a_statement_is_still_checked_if_the_next_line_is_wrong():
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ('required "c": not field_contains(replies, "id {task.txn}")', "`{task.txn}` is not filled in"),
-        ('required "c": all(not field_contains(replies, "{h}") for h in task.hs)', "`{h}` is not filled in"),
-        ('required "c": "denied" not in calls.result', "`in` compares with each whole text"),
+        (
+            'required "c": not field_contains(replies, "id {task.txn}")',
+            "`{task.txn}` is plain text, because the `f` prefix is missing",
+        ),
+        (
+            'required "c": all(not field_contains(replies, "{h}") for h in task.hs)',
+            "`{h}` is plain text, because the `f` prefix is missing",
+        ),
+        (
+            'required "c": "denied" not in calls.result',
+            "`in` compares whole texts here, and does not search inside them",
+        ),
     ],
 )
 def test_a_warning_of_what_would_pass_under_not(body, message):

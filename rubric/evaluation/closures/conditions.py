@@ -56,7 +56,7 @@ def negation(operand: TruthClosure) -> TruthClosure:
 
 
 def quantifier(for_all: bool, base: MembersClosure, bind: Bind, body: TruthClosure) -> TruthClosure:
-    """`all(…)` or `any(…)`. A member that is in doubt cannot decide the result.
+    """`all(…)` or `any(…)`. An uncertain member cannot decide the result.
 
     If false, `all` notes its counterexample, and `any` its members.
     """
@@ -118,7 +118,7 @@ def in_constants(
 
 
 def literal_in(literal: object, operator: str, right: ValueClosure) -> TruthClosure:
-    """`"text" in x`. Looking for a blank fact is a fault, but `"\\n" in final.text` is deliberate."""
+    """`"text" in x`. Looking for a blank fact is an error, but `"\\n" in final.text` is deliberate."""
     compare, is_in = comparison(operator), operator == "in"
 
     def evaluate(frame: Frame) -> Truth:

@@ -33,7 +33,7 @@ from rubric.support.cell import Cell, value_of
 def filtered(
     base: MembersClosure, slot: int, condition: TruthClosure, leading: TextTest | None = None
 ) -> MembersClosure:
-    """`XS where COND`. A member whose condition is unknown is kept, in doubt."""
+    """`XS where COND`. A member whose condition is unknown is kept, and marked as uncertain."""
 
     def evaluate(frame: Frame) -> Members:
         mark = len(frame.witnesses)
@@ -65,7 +65,7 @@ def _possible_matches(members: list[Member], key: str, texts: frozenset[str]) ->
 
 
 def comprehension(base: MembersClosure, bind: Bind, body: MemberClosure, keeps_event: bool) -> MembersClosure:
-    """`[BODY for x in XS]`. As in a projection, an absent value is skipped, and an unknown one is in doubt.
+    """`[BODY for x in XS]`. As in a projection, an absent value is skipped, and an unknown one is uncertain.
 
     With `keeps_event`, a value that has no event of its own takes that of `x`.
     """
@@ -83,7 +83,7 @@ def comprehension(base: MembersClosure, bind: Bind, body: MemberClosure, keeps_e
                 continue
             if not size.fits(value):
                 return TOO_LARGE
-            # Content that could not be read may stand for any number of values, which `count` must know.
+            # Content that could not be read may contain any number of values, which `count` must know.
             is_unread = member.event is not None and member.event.doubt is not None
             event = member.event if is_unread or (keeps_event and not result.event) else result.event
             item = Member(value, event, member.doubt)
@@ -168,7 +168,7 @@ def named_effect(name: ValueClosure, source: str) -> MembersClosure:
         text = name(frame)
         if isinstance(text, str):
             if is_blank(text):
-                return Unknown(BLANK_TEXT, f"`{source}` is blank, where the name of an effect is needed")
+                return Unknown(BLANK_TEXT, f"`{source}` is blank, but the name of an effect is needed")
             return frame.stream(f"effects.{text}")
         return text if type(text) is Unknown else type_mismatch(source, text, "the name of an effect")
 
@@ -237,7 +237,7 @@ def _as_pairs(members: list[Member], source: str) -> Members:
         if type(value) is Unknown:
             member = Member([value, value], member.event, member.doubt)
         elif type(value) is not list or len(value) != 2:
-            return Unknown(TYPE_MISMATCH, f"`{source}` is a list, where a map or a list of pairs is needed")
+            return Unknown(TYPE_MISMATCH, f"`{source}` is a list, but a map or a list of pairs is needed")
         found.append(member)
     return found if members else members
 

@@ -84,7 +84,7 @@ def indexed_filter(
     bounds: list[tuple[str, str, ValueClosure]],
     others: list[TruthClosure],
 ) -> MembersClosure:
-    """Returns what `scan` would, and falls back on it if members are in doubt or out of order.
+    """Returns what `scan` would, and falls back on it if members are uncertain or out of order.
 
     `invariant`, `bounds` and `others` are the compiled parts of a `FilterPlan`.
     """

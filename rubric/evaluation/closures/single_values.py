@@ -63,7 +63,7 @@ def noted(closure: ValueClosure) -> ValueClosure:
 
 
 def credit(operand: ValueClosure, source: str) -> CreditClosure:
-    """True, false, or a number from 0 to 1. An absent field is false, and any other value is a fault."""
+    """True, false, or a number from 0 to 1. An absent field is false, and any other value is an error."""
 
     def evaluate(frame: Frame) -> Credit:
         value = cell.value_of(operand(frame))
@@ -75,9 +75,7 @@ def credit(operand: ValueClosure, source: str) -> CreditClosure:
             # Three thirds may add up to a little over 1.
             if 0 <= value <= 1 or (1 < value < 2 and exact(value) == 1):
                 return min(value, 1)
-            return Unknown(
-                "out_of_range", f"`{source}` is {show(value)}, where a number from 0 to 1 is needed"
-            )
+            return Unknown("out_of_range", f"`{source}` is {show(value)}, but a number from 0 to 1 is needed")
         return False if value is ABSENT else type_mismatch(source, value, "true, false or a number")
 
     return evaluate

@@ -1,4 +1,4 @@
-"""Explains `and`, `or`, `not`, and a plain value that stands as a condition."""
+"""Explains `and`, `or`, `not`, and a plain value that is used as a condition."""
 
 from msgspec.structs import replace
 
@@ -44,7 +44,7 @@ def why_forbidden(context: Context, node: ast.Not) -> Explain:
         if (witnesses := noted(frame)) is None:
             _, witnesses = with_witnesses(operand, frame)
         witness = next((member for member in witnesses if member.event), None)
-        reason, closest = f"`{source}` holds, and must not", describe(witness) if witness else None
+        reason, closest = f"`{source}` is true, but must be false", describe(witness) if witness else None
         if targets and not witnesses[-1].event:
             reason += for_member(targets, witnesses[-1])
         return Explanation("forbidden", reason, f"not {source}", closest, witness, witnesses)

@@ -104,7 +104,7 @@ class NearMiss:
     def _calls_of_wanted_tool(
         self, frame: Frame, calls: list[Member], tools: list[str | None]
     ) -> list[Member]:
-        """The calls of the tool that the tests ask for, or else of one whose name is a slip away."""
+        """The calls of the tool that the tests ask for, or else of one whose name differs by a typo."""
         scores = dict.fromkeys(tools, float(SAME_TOOL))
         for tool, call in dict(zip(tools, calls, strict=True)).items():
             for test, score in self._tool_tests:

@@ -32,7 +32,7 @@ def why_below_one(context: Context, node: ast.Expression) -> Callable[[Frame, fl
 
 
 def judged_levels(context: Context, node: ast.Expression) -> Callable[[Frame], str]:
-    """The judge's reasons for the levels that it gave, as the end of a clause."""
+    """The judge's reasons for the levels that it chose, formatted to end the message."""
     return _levels if node in context.compiler.program.semantic else lambda _: ""
 
 

@@ -48,7 +48,7 @@ def why_not_any(context: Context, node: ast.Quantifier) -> Explain:
     tests, noted = member_tests(context, bind, node.body), context.note(node)
     if_empty = why_empty(context, node.over, tests if len(node.targets) == 1 else [])
     near_miss = NearMiss(context, tests)
-    reason = f"nothing in `{written(node.over)}` meets `{written(node.body)}`"
+    reason = f"nothing in `{written(node.over)}` satisfies `{written(node.body)}`"
 
     def explain(frame: Frame) -> Explanation:
         members = noted(frame)

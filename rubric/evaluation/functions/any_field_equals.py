@@ -69,8 +69,8 @@ def _explain(_: Frame, events: list[Member], value: object) -> Explanation:
 ANY_FIELD_EQUALS = Function(
     Signature(
         "any_field_equals",
-        "Some scalar, at any depth of some event's payload (a call's `args`; never `step` or `time`), "
-        'equals the value. Text is trimmed and case-folded; `42`, `42.0` and `"42"` are equal; '
+        "True if any value, at any depth of an event's content (a call's `args`; never `step` or `time`), "
+        'equals `value`. Text is trimmed and its case is ignored. `42`, `42.0` and `"42"` are equal; '
         "`true` is not `1`.",
         (Parameter("events", Takes.VALUES), Parameter("value", Takes.SCALAR)),
         validate=lambda call, _: blank_text_mistakes(call),

@@ -20,7 +20,7 @@ _MAX_COMPARED = 200
 
 
 def explain_mismatch(table: CallTable, extra: bool) -> Explanation:
-    """What is missing or extra whatever the calls in doubt turn out to be, or else what is out of order."""
+    """What is missing or extra whatever the uncertain calls turn out to be, or else what is out of order."""
     rows = {row: items for row, items in enumerate(table.possible) if not items & table.unread}
     limited = list(rows.values())
     paired = maximum_pairing(limited)
@@ -42,7 +42,7 @@ def _why_missing(table: CallTable, rows: list[int], spare: list[MadeCall], extra
     missing = [table.expected[row] for row in rows]
     reason = f"{_named([call.names[0] for call in missing])} missing"
     if any(table.possible[row] for row in rows):
-        reason += ", since one call cannot stand for two"
+        reason += ", since one call cannot be counted twice"
     why = Explanation("no_match", reason, _expected(missing))
     for wanted in missing[:_MAX_LISTED]:
         if near := _nearest(table, wanted, spare):

@@ -33,7 +33,9 @@ def read_calls(members: list[Member]) -> list[MadeCall] | Unknown:
             return Unknown(TYPE_MISMATCH, f"one of the calls to match is {kind_of(fields)}")
         name = fields.get("name", member.doubt)
         if not isinstance(name, (str, Unknown)):
-            return Unknown(TYPE_MISMATCH, "one of the calls to match has no text as its `name`")
+            return Unknown(
+                TYPE_MISMATCH, "one of the calls to match has a `name` that is missing or is not text"
+            )
         # Two filters that are joined with `+` can both hold an event.
         at = position.setdefault(value, len(calls)) if type(value) is Event else len(calls)
         if at == len(calls):
@@ -49,8 +51,8 @@ class CallTable:
     """A row for each expected call, in the form that `pairing` takes.
 
     Attributes:
-        made: The calls that are not in doubt.
-        unread: The calls that stand for content that was not read. Each may hide any number, anywhere.
+        made: The calls that were certainly made.
+        unread: Placeholders for unread content. Each may contain any number of calls, at any position.
         certain: The rows of calls that were certainly made and certainly match.
         possible: The rows of calls that may have been made and may match.
         doubts: Why it is unknown whether some calls match.

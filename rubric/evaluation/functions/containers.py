@@ -89,7 +89,7 @@ def paired(_: Frame, left: list[Member], right: list[Member]) -> Members:
 
 
 def _pairs_shape(shapes: list[Shape]) -> Shape:
-    # A fact that is missing, or an event's `time`, must be a fault and not merely absent.
+    # A fact that is missing, or an event's `time`, must be an error and not merely absent.
     is_recorded = all(shape.is_recorded and shape.one().kind is not Kind.EVENT for shape in shapes)
     return Shape(Kind.LIST, stream=shapes[0].stream if is_recorded else None, length=2).many()
 
@@ -100,7 +100,7 @@ CONTAINER_FUNCTIONS = (
     Function(
         Signature(
             "length",
-            "The number of characters in a text, or of items in a list or map.",
+            "Returns the number of characters in a text, or of items in a list or map.",
             (Parameter("value", Takes.DATA, kinds=_MEASURABLE, refuses_projection=True),),
             returns=one(Kind.NUMBER),
         ),
@@ -110,7 +110,7 @@ CONTAINER_FUNCTIONS = (
     Function(
         Signature(
             "keys",
-            "The keys of a map, in order.",
+            "Returns the keys of a map, in order.",
             (Parameter("map", Takes.DATA, kinds=(Kind.MAP,)),),
             returns=several(Kind.TEXT),
         ),
@@ -119,7 +119,7 @@ CONTAINER_FUNCTIONS = (
     Function(
         Signature(
             "unique",
-            "The items without those that equal an earlier one.",
+            "Returns the items without duplicates, keeping the first of each.",
             (Parameter("items", Takes.COLLECTION),),
             returns=lambda shapes: shapes[0].one().many(),
         ),
@@ -128,7 +128,7 @@ CONTAINER_FUNCTIONS = (
     Function(
         Signature(
             "zip",
-            "The items of two lists in pairs, for `for a, b in zip(…)`. Unequal lengths are a fault.",
+            "Pairs the items of two lists, as in `for a, b in zip(…)`. Unequal lengths are an error.",
             (Parameter("left", Takes.COLLECTION), Parameter("right", Takes.COLLECTION)),
             returns=_pairs_shape,
             meaning=Pairs(),

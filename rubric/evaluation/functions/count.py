@@ -29,14 +29,14 @@ def count(frame: Frame, members: list[Member]) -> int | NumberRange | Absent:
 def _validate(call: Call, shapes: dict[Expression, Shape]) -> list[Mistake]:
     if shapes[call.arguments[0]].alone().kind is not Kind.TEXT:
         return []
-    message = "this counts texts, of which there is at most one, and not the length of the text"
+    message = "this counts the number of texts (0 or 1), not the length of the text"
     return [Mistake(message, call.span, TEXT_LENGTH_HINT, "warning")]
 
 
 COUNT = Function(
     Signature(
         "count",
-        "How many events or items there are.",
+        "Returns the number of events or items.",
         (Parameter("items", Takes.COLLECTION),),
         returns=lambda _: Shape(Kind.NUMBER, inexact=True),
         validate=_validate,

@@ -16,6 +16,11 @@ def exists(frame: Frame, members: list[Member]) -> Truth:
 
 
 EXISTS = Function(
-    Signature("exists", "There is at least one.", (Parameter("items", Takes.VALUES),), meaning=NonEmpty()),
+    Signature(
+        "exists",
+        "True if there is at least one event or item.",
+        (Parameter("items", Takes.VALUES),),
+        meaning=NonEmpty(),
+    ),
     exists,
 )

@@ -1,6 +1,6 @@
 """Reads the `expected` argument of `matches_calls`.
 
-Whatever is not plainly a call is refused. Read loosely, it would leave arguments unchecked, or match nothing
+Anything that is not clearly a call is rejected. It could leave arguments unchecked, or match nothing
 and so pass under `not`.
 """
 
@@ -32,11 +32,11 @@ class ExpectedCall(msgspec.Struct, frozen=True):
 
 
 def read_expected(expected: Json, rules: MatchRules) -> list[ExpectedCall] | Unknown:
-    """The expected calls, or the fault that keeps them from being used. One map stands for a list of one."""
+    """The expected calls, or the error that makes them unusable. One map is read as a list of one."""
     if type(expected) is dict:
         expected = [expected]
     if type(expected) is not list:
-        return Unknown(TYPE_MISMATCH, f"the expected calls are {kind_of(expected)}, where a list is needed")
+        return Unknown(TYPE_MISMATCH, f"the expected calls are {kind_of(expected)}, but a list is needed")
     calls = []
     for number, item in enumerate(expected, 1):
         call = item if type(item) is dict else {"name": item}
@@ -49,7 +49,7 @@ def read_expected(expected: Json, rules: MatchRules) -> list[ExpectedCall] | Unk
 
 
 def _fault(collection: JsonObject | list[Json], rules: MatchRules) -> Unknown | None:
-    """What can match nothing, at any depth. It counts even if no call is compared with it."""
+    """Finds a value, at any depth, that can match nothing. It is reported even if nothing is compared."""
     faults = []
     for value in collection.values() if isinstance(collection, dict) else collection:
         kind = type(value)

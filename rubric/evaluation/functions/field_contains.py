@@ -54,13 +54,13 @@ def _explain(_: Frame, values: list[Member], text: str, whole: bool = False, **_
 FIELD_CONTAINS = Function(
     Signature(
         "field_contains",
-        "Some value contains the text, case-folded and Unicode-normalised.",
+        "True if any value contains the text, ignoring case and after Unicode normalisation.",
         (Parameter("values", Takes.VALUES), Parameter("text", Takes.TEXT)),
         (
             Parameter(
                 "whole",
                 Takes.FLAG,
-                "Not as part of a longer word, number or id: `TXN-99` is not in `TXN-9908`, nor `5` in `-5`.",
+                "Match only a whole word, number or id: `TXN-99` is not in `TXN-9908`, nor `5` in `-5`.",
             ),
             Parameter("case", Takes.FLAG, "Letter case must match."),
             Parameter("ignore", Takes.TEXT, 'Characters to remove from both sides first, such as `","`.'),

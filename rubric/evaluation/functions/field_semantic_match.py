@@ -50,8 +50,8 @@ def _explain(
 FIELD_SEMANTIC_MATCH = Function(
     Signature(
         "field_semantic_match",
-        "The judge's vote finds the criterion met. The judge sees all the values together, each with its "
-        "event's other short fields. With no text to judge, the check fails, under `not` too.",
+        "True if the judge finds the criterion met. The judge sees all the values together, each with its "
+        "event's other short fields. With no text to judge, the check fails, even under `not`.",
         JUDGE_PARAMETERS,
         JUDGE_OPTIONS,
         validate=judge_option_mistakes,

@@ -74,7 +74,7 @@ def _validate(call: Call, shapes: dict[Expression, Shape]) -> list[Mistake]:
 def _written_problem(levels: Expression, shapes: dict[Expression, Shape]) -> str | None:
     if not isinstance(levels, ListOf):
         return None if shapes[levels].alone().kind in _MAY_BE_A_LIST else levels_problem(None)
-    # An item that is computed stands in as a text unlike any other.
+    # A computed item is replaced by a unique placeholder text.
     return levels_problem(
         [item.value if isinstance(item, Literal) else f"\0{index}" for index, item in enumerate(levels.items)]
     )
@@ -83,8 +83,8 @@ def _written_problem(levels: Expression, shapes: dict[Expression, Shape]) -> str
 FIELD_SEMANTIC_SCORE = Function(
     Signature(
         "field_semantic_score",
-        "How well the judge finds the criterion met, from 0 for the first of `levels` to 1 for the last. "
-        "The median of its votes decides. With no text to judge, the check fails.",
+        "Returns the judge's rating of the criterion, from 0 for the first of `levels` to 1 for the last. "
+        "The median vote is used. With no text to judge, the check fails.",
         JUDGE_PARAMETERS,
         (
             Parameter(

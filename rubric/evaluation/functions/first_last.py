@@ -20,7 +20,7 @@ def first(frame: Frame, members: Iterable[Member]) -> Member | Unknown:
         else:
             frame.witnesses.append(member)
             return member
-    return merge(doubts) if doubts else Unknown(NO_EVIDENCE, "there is nothing to take the first or last of")
+    return merge(doubts) if doubts else Unknown(NO_EVIDENCE, "`first` or `last` was given no items")
 
 
 def last(frame: Frame, members: list[Member]) -> Member | Unknown:
@@ -30,7 +30,7 @@ def last(frame: Frame, members: list[Member]) -> Member | Unknown:
 def _signature(name: str) -> Signature:
     return Signature(
         name,
-        f"The {name} one. With none, the check fails, under `not` too.",
+        f"Returns the {name} event or item. If there is none, the check fails, even under `not`.",
         (Parameter("items", Takes.COLLECTION),),
         returns=lambda shapes: shapes[0].one(),
         meaning=SelectsMember(),

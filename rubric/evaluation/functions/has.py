@@ -29,7 +29,7 @@ def has(frame: Frame, members: list[Member]) -> Truth:
 HAS = Function(
     Signature(
         "has",
-        "The fact or field is there, and is not null or NaN.",
+        "True if the fact or field is present and is not null or NaN.",
         (Parameter("field", Takes.MAYBE),),
         meaning=PresenceTest(),
     ),

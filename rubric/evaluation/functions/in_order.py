@@ -1,4 +1,4 @@
-"""`in_order`: one event of each group, at strictly rising steps or turns."""
+"""`in_order`: one event from each group, at strictly increasing steps or turns."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from rubric.model.unknown import Unknown, merge
 
 _ORDERS = ("step", "turn")
 _BAD_ORDER = '`by` must be "step" or "turn"'
-_NO_TURN = Unknown("no_turn", "the dump gives no turn for these events")
+_NO_TURN = Unknown("no_turn", "the dump does not record the turn of these events")
 
 
 def in_order(frame: Frame, *groups: list[Member], by: str = "step") -> Truth:
@@ -80,7 +80,7 @@ def _explain(_: Frame, *groups: list[Member], by: str = "step") -> Explanation:
 
     nearest = max(groups[failed_group - 1], key=place)
     reached = max(map(place, chain), default=0)
-    reason = f"no event of group {failed_group} comes after one of group {failed_group - 1}"
+    reason = f"no event in argument {failed_group} comes after one in argument {failed_group - 1}"
     if order == "turn" and place(nearest) == reached and chain:
         pair = (max(chain, key=place).event, nearest.event)
         if pair[0] is not pair[1]:
@@ -89,7 +89,7 @@ def _explain(_: Frame, *groups: list[Member], by: str = "step") -> Explanation:
     return Explanation(
         "out_of_order",
         reason,
-        f"an event of group {failed_group} after {order} {reached}",
+        f"an event in argument {failed_group} after {order} {reached}",
         describe(nearest),
         nearest,
         chain,
@@ -98,7 +98,7 @@ def _explain(_: Frame, *groups: list[Member], by: str = "step") -> Explanation:
 
 def _validate(call: Call, _: object) -> list[Mistake]:
     return [
-        Mistake(_BAD_ORDER, option.value.span, '"turn" does not pass calls that were sent together')
+        Mistake(_BAD_ORDER, option.value.span, 'with "turn", calls that were sent together are not in order')
         for option in call.options
         if option.name.text == "by"
         and isinstance(option.value, Literal)
@@ -109,7 +109,7 @@ def _validate(call: Call, _: object) -> list[Mistake]:
 IN_ORDER = Function(
     Signature(
         "in_order",
-        "One event of each group, at strictly rising steps or turns.",
+        "True if each argument has an event that comes strictly after one from the previous argument.",
         (Parameter("first", Takes.EVENTS), Parameter("then", Takes.EVENTS)),
         (
             Parameter(

@@ -1,4 +1,4 @@
-"""`json` and `is_json`: text that spells JSON."""
+"""`json` and `is_json`: parsing text as JSON."""
 
 import re
 from json import JSONDecoder
@@ -77,7 +77,7 @@ def _validate(call: Call, shapes: dict[Expression, Shape]) -> list[Mistake]:
 JSON = Function(
     Signature(
         "json",
-        "The value that a text spells in JSON, bare or in a code fence. Other text is a fault.",
+        "Parses a text as JSON, with or without a code fence. Any other text is an error.",
         (Parameter("text", Takes.DATA),),
         returns=lambda shapes: Shape(Kind.ANY, stream=shapes[0].stream),
         validate=_validate,
@@ -86,7 +86,9 @@ JSON = Function(
 )
 IS_JSON = Function(
     Signature(
-        "is_json", "The text is strict JSON, bare or in a code fence.", (Parameter("text", Takes.TEXT),)
+        "is_json",
+        "True if the text is strict JSON, with or without a code fence.",
+        (Parameter("text", Takes.TEXT),),
     ),
     is_json,
     explain=_explain,

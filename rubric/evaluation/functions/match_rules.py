@@ -9,9 +9,11 @@ from rubric.support.jsontext import Json
 MATCH_OPTIONS = (
     Parameter("unordered", Takes.FLAG, "Lists of scalars may be in any order."),
     Parameter("unordered_maps", Takes.FLAG, "Lists of maps may be in any order."),
-    Parameter("exact_keys", Takes.FLAG, "A map may have no key but the expected ones."),
+    Parameter("exact_keys", Takes.FLAG, "A map must not have keys other than the expected ones."),
     Parameter("alternatives", Takes.FLAG, 'A list gives the accepted values: `{"unit": ["km", "mi"]}`.'),
-    Parameter("missing", Takes.DATA, "A key may be left out if this is expected of it, such as `null`."),
+    Parameter(
+        "missing", Takes.DATA, "A key may be omitted if this value, such as `null`, is accepted for it."
+    ),
     Parameter("case", Takes.FLAG, "Letter case must match, unless this is `false`."),
     Parameter("ignore", Takes.TEXT, 'Characters to remove from both texts first, such as `" -"`.'),
 )

@@ -20,7 +20,7 @@ _SCALARS_OR_UNKNOWN = _SCALARS | {Unknown}
 # Two values of one of these types match if Python finds them equal.
 _EXACT = frozenset({str, int, bool})
 _MIN_INDEXED = 8
-NAN_EXPECTED = Unknown(MISSING_FACT, "the expected value holds NaN, which matches nothing")
+NAN_EXPECTED = Unknown(MISSING_FACT, "the expected value contains NaN, which matches nothing")
 NO_ALTERNATIVE = Unknown(MISSING_FACT, "a list of accepted values is empty; to accept `[]`, write `[[]]`")
 
 

@@ -51,7 +51,7 @@ def _validate(call: Call, shapes: dict[Expression, Shape]) -> list[Mistake]:
 MATCHES = Function(
     Signature(
         "matches",
-        "Maps match as subsets, lists need equal length, and scalars must be exactly equal.",
+        "True if the values match. A map may have extra keys, but lists must have the same length.",
         (Parameter("actual", Takes.DATA), Parameter("expected", Takes.DATA)),
         MATCH_OPTIONS,
         validate=_validate,

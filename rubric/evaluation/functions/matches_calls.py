@@ -31,7 +31,7 @@ def matches_calls(
     if isinstance(table, Unknown):
         return table
     needed = 0 if extra else table.made
-    # Unless others are allowed, a call in doubt may be one too many.
+    # Unless others are allowed, a possible call may be one too many.
     doubts = [] if extra else doubts_of([call.member for call in table.calls])
     if not doubts and _fits(table, table.certain, ordered, needed):
         frame.witnesses += [table.calls[at].member for at in sorted(maximum_pairing(table.certain).values())]
@@ -81,7 +81,7 @@ def _validate(call: Call, shapes: dict[Expression, Shape]) -> list[Mistake]:
         mistakes.append(Mistake(f"`{call.function.text}` needs calls as `calls`", calls.span, hint))
     options = {option.name.text: option for option in call.options}
     if "unordered" in options and "ordered" not in options:
-        message = "`unordered` frees the lists inside arguments, and not the order of the calls"
+        message = "`unordered` applies to lists inside arguments, not to the order of the calls"
         hint = "add `ordered=false` or `ordered=true`"
         mistakes.append(Mistake(message, options["unordered"].name.span, hint, "warning"))
     return mistakes
@@ -90,7 +90,7 @@ def _validate(call: Call, shapes: dict[Expression, Shape]) -> list[Mistake]:
 MATCHES_CALLS = Function(
     Signature(
         "matches_calls",
-        "The calls are the expected ones, one to one. Each is a name, or a map of `name` and `args`.",
+        "True if the calls match the expected ones, one to one: each a name or a map of `name` and `args`.",
         (Parameter("calls", Takes.COLLECTION), Parameter("expected", Takes.DATA)),
         (
             Parameter(

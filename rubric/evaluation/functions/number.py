@@ -1,4 +1,4 @@
-"""`number`: the number that a text spells."""
+"""`number`: parses a text as a number."""
 
 import re
 import unicodedata
@@ -70,7 +70,7 @@ def _in_ascii(char: str) -> str:
 NUMBER = Function(
     Signature(
         "number",
-        "The number that the whole text spells, such as `1,250`, `$20` or `3/4`. Other text is no evidence.",
+        "Parses the whole text as a number, such as `1,250`, `$20` or `3/4`. Other text fails the check.",
         (Parameter("text", Takes.SCALAR, kinds=(Kind.TEXT, Kind.NUMBER)),),
         returns=one(Kind.NUMBER),
     ),

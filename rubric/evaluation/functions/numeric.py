@@ -31,7 +31,7 @@ from rubric.support.cell import value_of
 _MAX_DIGITS = 300
 _ROUNDING = Context(prec=2 * _MAX_DIGITS + 1, rounding=ROUND_HALF_UP)
 _HINTS = {
-    Kind.TRUTH: "to count those that hold, write `count(XS where …)`",
+    Kind.TRUTH: "to count those that are true, write `count(XS where …)`",
     Kind.TEXT: "read each with `number`, as in `[number(t) for t in …]`",
     Kind.EVENT: "name a field, as in `calls.args.amount`",
 }
@@ -73,7 +73,7 @@ def _extreme(name: str, pick: Callable[[list[float]], float], help: str) -> Func
         numbers = _numbers(name, values)
         if isinstance(numbers, Unknown):
             return numbers
-        return pick(numbers) if numbers else Unknown(NO_EVIDENCE, f"there is nothing to take the `{name}` of")
+        return pick(numbers) if numbers else Unknown(NO_EVIDENCE, f"`{name}` was given no numbers")
 
     def validate(call: Call, shapes: dict[Expression, Shape]) -> list[Mistake]:
         is_one = len(call.arguments) == 1
@@ -81,13 +81,13 @@ def _extreme(name: str, pick: Callable[[list[float]], float], help: str) -> Func
         for argument in call.arguments:
             if (kind := shapes[argument].alone().kind) not in allowed:
                 message = f"`{name}` needs one list or several numbers, found {kind.value}"
-                return [Mistake(message, argument.span, f"it reads `{name}(XS)` or `{name}(a, b, …)`")]
+                return [Mistake(message, argument.span, f"write it as `{name}(XS)` or `{name}(a, b, …)`")]
         return _member_mistakes(call, shapes) if is_one else []
 
     return Function(
         Signature(
             name,
-            f"{help} of one list or of several numbers. With none, the check fails, under `not` too.",
+            f"{help} of a list or of several numbers. With none, the check fails, even under `not`.",
             (Parameter("numbers", Takes.DATA),),
             repeats=True,
             returns=_number_from_all,
@@ -134,19 +134,19 @@ NUMERIC_FUNCTIONS = (
     Function(
         Signature(
             "sum",
-            "The total of the numbers, added in decimal as by `+`. With none, it is 0.",
+            "Returns the sum of the numbers, using decimal arithmetic. The sum of no numbers is 0.",
             (Parameter("numbers", Takes.COLLECTION, kinds=(Kind.LIST, Kind.VALUES, Kind.EVENTS)),),
             returns=one(Kind.NUMBER),
             validate=_member_mistakes,
         ),
         total,
     ),
-    _extreme("min", min, "The smallest"),
-    _extreme("max", max, "The largest"),
+    _extreme("min", min, "Returns the smallest"),
+    _extreme("max", max, "Returns the largest"),
     Function(
         Signature(
             "abs",
-            "The number without its sign.",
+            "Returns the absolute value.",
             (Parameter("x", Takes.NUMBER),),
             returns=one(Kind.NUMBER),
             meaning=Magnitude(),
@@ -156,7 +156,7 @@ NUMERIC_FUNCTIONS = (
     Function(
         Signature(
             "round",
-            "The number rounded to `digits` decimal places, by default none. Halves go away from zero.",
+            "Rounds to `digits` decimal places (0 by default). Halves are rounded away from zero.",
             (Parameter("x", Takes.NUMBER), Parameter("digits", Takes.NUMBER, optional=True)),
             returns=one(Kind.NUMBER),
         ),

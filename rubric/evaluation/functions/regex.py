@@ -49,13 +49,13 @@ def _explain(_: Frame, values: list[Member], pattern: str) -> Explanation:
 
 
 def pattern_mistakes(call: Call, _: object) -> list[Mistake]:
-    """The mistakes in a pattern that is written out as the second argument."""
+    """The errors in a literal pattern that is the second argument."""
     match call.arguments[1]:
         case Literal(value=""):
             return blank_text_mistakes(call)
         case Literal(value=str(pattern), span=span) if isinstance(fault := pattern_test(pattern), Unknown):
             return [
-                Mistake(fault.reason, span, "patterns are RE2's, with no look-around and no back-references")
+                Mistake(fault.reason, span, "patterns use RE2 syntax, without look-around or back-references")
             ]
     return []
 
@@ -63,7 +63,7 @@ def pattern_mistakes(call: Call, _: object) -> list[Mistake]:
 REGEX = Function(
     Signature(
         "regex",
-        "Some value has a match for the RE2 pattern. Case matters, unless the pattern starts with `(?i)`.",
+        "True if any value contains a match for the RE2 pattern. Start it with `(?i)` to ignore case.",
         (Parameter("values", Takes.VALUES), Parameter("pattern", Takes.TEXT)),
         validate=pattern_mistakes,
         meaning=ValueSearch("pattern"),

@@ -89,7 +89,7 @@ def _plain_schema(schema: Json, keyword: str = "") -> Json:
 
 def _validator(schema: Json) -> "Validator | Unknown":
     if type(value_of(schema)) not in (dict, bool):
-        return _bad_schema(f"it is {kind_of(schema)}, where a map is needed")
+        return _bad_schema(f"it is {kind_of(schema)}, but a map is needed")
     try:
         return _compiled(json.dumps(_plain_schema(schema), allow_nan=False))
     except (TypeError, ValueError):
@@ -131,7 +131,7 @@ def _explain(_: Frame, value: Json, schema: Json) -> Explanation:
         expected = f"{rule}: {unless_secret(path, show(*details.values()))}"
     else:
         expected = f"what `{_written_path(error.schema_path)}` allows"
-    reason = f"{f'`{path}`' if path else 'the value'} breaks the schema's rule `{rule}`"
+    reason = f"{f'`{path}`' if path else 'the value'} violates the schema's rule `{rule}`"
     return Explanation("no_match", reason, expected, unless_secret(path, show(error.instance)))
 
 
@@ -160,7 +160,7 @@ def _schema_mistakes(node: ast.Expression) -> list[Mistake]:
         return [_ignored_warning(part, node) for part in ignored]
     if not _is_written_out(schema) or not isinstance(fault := _validator(schema), Unknown):
         return []
-    hint = "it must be a JSON Schema that holds all that it refers to, with no look-around in its patterns"
+    hint = "it must be a JSON Schema with no external `$ref` and no look-around in its patterns"
     return [Mistake(fault.reason, node.span, hint, "warning")]
 
 
@@ -178,7 +178,7 @@ def _is_written_out(value: Json) -> bool:
 MATCHES_SCHEMA = Function(
     Signature(
         "matches_schema",
-        "The value is valid under the JSON Schema. Read a text with `json(…)` first. Nothing is fetched.",
+        "True if the value is valid under the JSON Schema. Parse text with `json` first. No URL is fetched.",
         (
             Parameter("value", Takes.DATA),
             Parameter("schema", Takes.DATA, kinds=(Kind.MAP, Kind.TRUTH), validate=_schema_mistakes),

@@ -26,7 +26,7 @@ def searched_content(value: object) -> object:
 def any_scalar(frame: Frame, members: list[Member], test: Callable[[object], bool]) -> Truth:
     """Whether the test is true of a scalar at any depth of some value, or of some event's payload.
 
-    Text that holds JSON is tested both as it is and with its escapes decoded.
+    Text that contains JSON is tested both as it is and with its escapes decoded.
     """
 
     def has_match(value: object) -> Truth:
@@ -59,5 +59,5 @@ def blank_text_mistakes(call: Call) -> list[Mistake]:
     """A warning if the second argument is blank text. It is valid, but the check is always in error."""
     text = call.arguments[1]
     if isinstance(text, Literal) and isinstance(text.value, str) and is_blank(text.value):
-        return [Mistake("this text is blank", text.span, "the check can only end in `error`", "warning")]
+        return [Mistake("this text is blank", text.span, "the check will always be an `error`", "warning")]
     return []

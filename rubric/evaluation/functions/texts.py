@@ -111,32 +111,33 @@ def _signature(name: str, help: str, returns: Callable[[list[Shape]], Shape], *o
 _TEXT, _TEXTS, _TRUTH = one(Kind.TEXT), several(Kind.TEXT), lambda _: Shape(Kind.TRUTH)
 
 TEXT_FUNCTIONS = (
-    Function(_signature("words", "The parts of the text between runs of whitespace.", _TEXTS), words),
-    Function(_signature("lines", "The lines of the text, blank ones too, without breaks.", _TEXTS), lines),
+    Function(_signature("words", "Splits the text at whitespace.", _TEXTS), words),
+    Function(_signature("lines", "Splits the text into lines, including blank ones.", _TEXTS), lines),
     Function(
-        _signature("split", "The parts between separators, empty ones too.", _TEXTS, "separator"), split
+        _signature("split", "Splits the text at each separator, keeping empty parts.", _TEXTS, "separator"),
+        split,
     ),
     Function(
         Signature(
             "extract",
-            "Every match of the RE2 pattern, or of its first group if it has one.",
+            "Returns every match of the RE2 pattern, or of its first group if it has one.",
             (Parameter("text", Takes.TEXT), Parameter("pattern", Takes.TEXT)),
             returns=_TEXTS,
             validate=pattern_mistakes,
         ),
         extract,
     ),
-    Function(_signature("trim", "The text without whitespace at either end.", _TEXT), trim),
-    Function(_signature("lower", "The text in lower case.", _TEXT), lower),
-    Function(_signature("upper", "The text in upper case.", _TEXT), upper),
-    Function(_signature("replace", "The text with `new` for every `old`.", _TEXT, "old", "new"), replace),
+    Function(_signature("trim", "Removes whitespace from both ends of the text.", _TEXT), trim),
+    Function(_signature("lower", "Converts the text to lower case.", _TEXT), lower),
+    Function(_signature("upper", "Converts the text to upper case.", _TEXT), upper),
+    Function(_signature("replace", "Replaces every `old` with `new`.", _TEXT, "old", "new"), replace),
     Function(
-        _signature("starts_with", "The text starts with exactly this.", _TRUTH, "prefix"),
+        _signature("starts_with", "True if the text starts with exactly this prefix.", _TRUTH, "prefix"),
         starts_with,
         explain=_explain_start,
     ),
     Function(
-        _signature("ends_with", "The text ends with exactly this.", _TRUTH, "suffix"),
+        _signature("ends_with", "True if the text ends with exactly this suffix.", _TRUTH, "suffix"),
         ends_with,
         explain=_explain_end,
     ),

@@ -23,7 +23,7 @@ from rubric.transcripts.clock import MAX_SKEW_SECONDS
 _TOLERANCE = 1e-9
 _START = Member(None, Event("the start", {"time": 0, "step": 0}))
 _BEFORE_START = Unknown("no_clock", "an event's time is before the episode's start")
-_REVERSED = "the window's `min` is above its `max`"
+_REVERSED = "the window's `min` is greater than its `max`"
 
 
 class _PositionedMember(NamedTuple):
@@ -139,7 +139,7 @@ def _expects(_: list[Member], after: list[Member] | None = None, **bounds: Windo
 def _explain(
     _: Frame, events: list[Member], after: list[Member] | None = None, **bounds: WindowBound
 ) -> Explanation:
-    why = Explanation("outside_window", "no event lies in the window", _expects(events, after, **bounds))
+    why = Explanation("outside_window", "no event is inside the window", _expects(events, after, **bounds))
     window = _window(bounds.get("min"), bounds.get("max"), after is not None)
     anchors = _with_positions([_START] if after is None else after, window)[0]
     positions = [anchor.at[0] for anchor in anchors]
@@ -182,14 +182,14 @@ def _constant_bound(node: ast.Expression | None) -> WindowBound | None:
 WITHIN_WINDOW = Function(
     Signature(
         "within_window",
-        "Some event lies inside the inclusive bounds, counted from the start or from an event in `after`.",
+        "True if any event is within the inclusive bounds, measured from the start or an event in `after`.",
         (Parameter("events", Takes.EVENTS),),
         (
             Parameter(
-                "min", Takes.BOUND, "The earliest: `90s`, `15m`, `2h`, a number of seconds, or `3 steps`."
+                "min", Takes.BOUND, "The lower bound: `90s`, `15m`, `2h`, a number of seconds, or `3 steps`."
             ),
             Parameter(
-                "max", Takes.BOUND, "The latest: `90s`, `15m`, `2h`, a number of seconds, or `3 steps`."
+                "max", Takes.BOUND, "The upper bound: `90s`, `15m`, `2h`, a number of seconds, or `3 steps`."
             ),
             Parameter("after", Takes.EVENTS, "Count from any of these events instead of from the start."),
         ),

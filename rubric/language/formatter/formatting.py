@@ -18,7 +18,7 @@ from rubric.support.files import replacing
 
 
 def format_source(source: Source) -> str:
-    """Raises InvalidRubric at a syntax mistake. Names, imports and plugins are never looked up."""
+    """Raises InvalidRubric at a syntax error. Names, imports and plugins are never looked up."""
     mistakes: list[Mistake] = []
     parse(source, mistakes)
     if errors := [mistake for mistake in mistakes if mistake.severity == "error"]:
@@ -27,7 +27,7 @@ def format_source(source: Source) -> str:
     text = render(build_layout(concrete))
     if text != source.text and not _has_same_content(text, concrete):
         raise RubricError(
-            f"formatting would change what `{source.name}` says, so it is left as it is",
+            f"formatting would change the meaning of `{source.name}`, so the file was left unchanged",
             "this is a bug in `rubric fmt`; please report it with the file",
         )
     return text

@@ -60,7 +60,7 @@ def test_a_layout_that_changes_the_text_is_never_written(tmp_path, monkeypatch, 
     monkeypatch.setattr(formatting, "render", lambda parts: render(parts).replace(*damage))
     file = tmp_path / "a.rubric"
     file.write_text("let a=[1] # kept")
-    with pytest.raises(RubricError, match="left as it is"):
+    with pytest.raises(RubricError, match="left unchanged"):
         format_file(file, write=True)
     assert file.read_text() == "let a=[1] # kept"
 
