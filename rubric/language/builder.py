@@ -223,7 +223,7 @@ class TreeBuilder(Transformer[Token, _Root]):
             case ast.Literal(value=int(written) | float(written)) if written <= 1 and number[-1].isdigit():
                 score = written
             case ast.Literal(span=span):
-                message = f"a score must be from 0 to 1, found {number}"
+                message = f"a score is from 0 to 1, found {number}"
                 self._mistakes.append(Mistake(message, span, "write 70% as `0.7`"))
         return ast.ExpectedScore(self._span(meta), self._optional_text(check), score)
 

@@ -208,7 +208,7 @@ class _Checker:
     def _expect_fraction(self, node: ast.Expression, noun: str) -> None:
         match self._program.resolve(node):
             case ast.Literal(value=int(number) | float(number)) if not 0 <= number <= 1:
-                self._report(f"{noun} must be from 0 to 1, found {number}", node.span, "write 70% as `0.7`")
+                self._report(f"{noun} is from 0 to 1, found {number}", node.span, "write 70% as `0.7`")
 
     def _expect_fact(self, node: ast.Expression, scope: Scope, construct: str, takes: Takes) -> None:
         self._expect_facts_only(node, scope, construct)
