@@ -1,4 +1,4 @@
-"""A fact that is null or NaN equals nothing, so a ban that names it would always pass."""
+"""A fact that is null or NaN equals nothing, so a negative check that uses it would always pass."""
 
 import pytest
 
