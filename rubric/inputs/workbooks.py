@@ -110,7 +110,7 @@ def _load(stream: BinaryIO, name: str) -> list[_Sheet]:
     size = stream.seek(0, 2)
     try:
         with warnings.catch_warnings():
-            # They tell of features that would be lost if openpyxl saved the workbook.
+            # They warn of features that would be lost if openpyxl saved the workbook.
             warnings.simplefilter("ignore")
             reader = ExcelReader(stream, read_only=True, data_only=True, keep_links=False)
             limits.check_decompressed_size(

@@ -10,7 +10,7 @@ from rubric.support.plugin_files import Plugin
 class ReadOptions:
     """The values of `--format`, `--map`, `--tasks`, `--failed-when`, `--join-sessions` and `--plugin`.
 
-    `pass_id` is no flag. It is set while shards are read, and is the same for all shards of one plan.
+    `pass_id` is not a flag. It is set while shards are read, and is the same for all shards of one plan.
     """
 
     format: str | None = None

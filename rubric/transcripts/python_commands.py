@@ -39,7 +39,7 @@ def commands_in_cell(cell: str) -> list[Json] | None:
 
 
 def _started_processes(tree: ast.Module) -> Iterator[Json]:
-    """Yield the command of each mention of a function that starts one, or None where it is no literal."""
+    """Yield the command of each mention of a function that starts one, or None if it is not a literal."""
     nodes = list(ast.walk(tree))
     calls = {node.func: node for node in nodes if isinstance(node, ast.Call)}
     imports = list(_imports(nodes))

@@ -21,7 +21,7 @@ class _Search(NamedTuple):
 
 
 def search_messages(fields: JsonObject, builder: MessageBuilder) -> list[Message]:
-    """Return a call and a result for each search that a message tells of, and does not have as a call.
+    """Return a call and a result for each search that a message mentions but does not have as a call.
 
     `fields` are the message's folded fields, and `builder` has read its content.
     """
