@@ -77,7 +77,7 @@ def test_head_to_head_is_shown_only_if_the_tiers_leave_out_a_difference(tmp_path
     clear = run_of("a", [True] * 12) + run_of("c", [False] * 12)
     assert "head_to_head" in named_in_footer(report(tmp_path, clear))
     one_tier = report(tmp_path, clear + run_of("b", [True] * 8 + [False] * 4)[4:]).words
-    assert all(text in one_tier for text in ("Head to head", "beats", "There is one tier"))
+    assert all(text in one_tier for text in ("Head to head", "There is one tier"))
 
 
 def test_a_table_that_a_flag_asks_for_is_shown(tmp_path):

@@ -107,7 +107,7 @@ def ladder_table(report: Report) -> Table:
             optional=True,
             detail=True,
         ),
-        _beats_column(detail=_tiers_summarize_head_to_head(report)),
+        _beats_column(detail=True),
         Column("withdrawn", "withdrawn because", "text", optional=True),
     ]
     wins = Counter(test.model for test in report.head_to_head if test.separated)
@@ -290,7 +290,7 @@ def head_to_head_table(report: Report) -> Table:
             optional=True,
             csv_last=True,
         ),
-        Column("by_score", "by mean score", hint="wins, losses and ties"),
+        Column("by_score", "by mean score", hint="wins, losses and ties", detail=True),
         Column(
             "p_holm",
             "p",
