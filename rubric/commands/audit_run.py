@@ -20,6 +20,8 @@ from rubric.support.files import replacing
 from rubric.transcripts.read_warnings import ReadWarnings
 from rubric.transcripts.shards import plan_shards
 
+_NO_CHECKS = {"unreadable_row", "too_many_checks"}
+
 
 def audit(options: ScoreOptions, min_tries: int) -> int:
     """Returns the exit code."""
@@ -49,12 +51,16 @@ def audit(options: ScoreOptions, min_tries: int) -> int:
         print_stderr(f"error: {session.stopped}")
     if (run is not None and fails_gate(options, run)) or report.findings:
         return 1
-    return 3 if judge.faults or job.index.unjudged else 0
+    # An episode that has no check records is in no check's rate, so a gate on a check cannot vouch for it.
+    has_ungated = run is not None and options.fail_under_checks and run.tally.faults.keys() & _NO_CHECKS
+    return 3 if judge.faults or job.index.unjudged or has_ungated else 0
 
 
 def _check_usage(options: ScoreOptions) -> None:
     if options.out == STDOUT:
-        raise RubricError("the findings go to stdout, so the results cannot", "give `--out` a file's name")
+        raise RubricError(
+            "`audit` prints its findings to stdout, so it cannot use `--out -`", "give `--out` a file name"
+        )
     for flag, value in (
         ("--out", options.out),
         ("--fail-under", options.fail_under),

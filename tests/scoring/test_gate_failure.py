@@ -82,6 +82,13 @@ def test_errors_outrank_a_gate_but_do_not_hide_it(grade):
     assert (done.exit_code, "did not pass: `broken`" in done.stderr) == (3, True)
 
 
+@pytest.mark.parametrize("name", ["score", "audit"])
+def test_a_gate_on_a_check_does_not_pass_over_an_unreadable_row(grade, name):
+    Path("r.rubric").write_text('rubric "r" { required "done": episode.state.done }')
+    assert grade([run("a")], "--fail-under-check", "done=1", name=name).exit_code == 0
+    assert grade([run("a"), {"id": "broken"}], "--fail-under-check", "done=1", name=name).exit_code == 3
+
+
 @pytest.mark.parametrize(
     "name", ["-x", "--all", "it's $(a) b", "a\nb\x1b[2J\x00", "x" * 300, "sk-" + "a1B2" * 10]
 )
