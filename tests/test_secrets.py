@@ -136,7 +136,8 @@ def test_no_output_holds_a_secret(tmp_path):
     run("score", rules, dump, "--replay", "votes.jsonl", "-o", "replayed.jsonl", "--jobs", "2")
     run("votes", "votes.jsonl", "--json")
     run("label", "live.jsonl", "-n", "1000", "--out", "sheet.csv")
-    run("explain", "live.jsonl", "task")
+    run("explain", "live.jsonl", "--check", "*", "--all")
+    run("explain", "live.jsonl", "task", "--all")
     run("report", "live.jsonl", "--slice", "task.hint", "--slice", "meta.launch", "--html", "page.html")
     run("report", "live.jsonl", "--json")
     run("compare", "live.jsonl", "replayed.jsonl")
@@ -148,7 +149,7 @@ def test_no_output_holds_a_secret(tmp_path):
     with rubric.Judge(replay=out / "votes.jsonl") as judge:
         for place in PLACES:
             result = rubrics.score(planted(place), judge)
-            printed[f"Python, {place}"] = repr(result) + result.explain() + result.feedback(details=True)
+            printed[f"Python, {place}"] = repr(result) + result.explain(all=True) + result.feedback(details=True)
 
     outputs = {name: text.encode() for name, text in printed.items()}
     outputs |= {path.name: path.read_bytes() for path in out.rglob("*") if path.is_file()}

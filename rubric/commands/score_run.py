@@ -64,7 +64,7 @@ class ScoreOptions:
         if self.engine not in ("local", "ray"):
             raise RubricError(f"unknown engine `{self.engine}`", "the engines are `local` and `ray`")
         if self.address is not None and self.engine != "ray":
-            raise RubricError("`--address` names a Ray cluster", "add `--engine ray`")
+            raise RubricError("`--address` works only with Ray", "add `--engine ray`")
 
     def gates(self) -> Gates:
         """Raises `RubricError` if a gate's flag has a bad value."""
@@ -115,11 +115,11 @@ def score(options: ScoreOptions, listener: Listener | None = None, tables: bool 
         run.score(batches, judge, writers[0] if len(writers) == 1 else partial(_write_to_all, writers))
         if not run.read:
             hint = (
-                "`--only` takes a glob on a check's name, a task id or an episode id"
+                "`--only` takes a glob that matches a check's name, a task id or an episode id"
                 if options.only
                 else None
             )
-            raise RubricError("there is no episode to score", hint)
+            raise RubricError("there are no episodes to score", hint)
         judge.save(coverage(options, run))
     warnings = _warnings(options, run, overrides)
     if options.only_writes_requests and BATCH_PENDING in run.tally.faults:
@@ -130,7 +130,7 @@ def score(options: ScoreOptions, listener: Listener | None = None, tables: bool 
 
 
 def coverage(options: ScoreOptions, run: Run) -> Coverage:
-    """An error may have kept a question from being asked, unless it is only that an agent's run died."""
+    """Whether every question was asked. Any error but an agent's crash may have prevented one."""
     is_whole = options.grades_all and not options.skip_failed
     return "complete" if is_whole and run.tally.faults.keys() <= {"run_error"} else "partial"
 
@@ -200,7 +200,7 @@ def _watch_overrides(judge: JudgeSession) -> "OverrideUse | None":
 def _warnings(options: ScoreOptions, run: Run, overrides: "OverrideUse | None") -> list[str]:
     warnings = run.warnings(options.grades_all)
     if run.job.grader.partial:
-        warnings.append("`--only` left checks out, so these statuses and scores are not the whole rubric's")
+        warnings.append("`--only` left checks out, so statuses and scores cover only part of the rubric")
     if overrides:
         warnings += overrides.warnings(is_selection=not options.grades_all)
     return warnings

@@ -44,9 +44,11 @@ def watch(options: ScoreOptions) -> None:
 def on_every_save(options: ScoreOptions, work: Callable[[ScoreOptions], object]) -> None:
     """Do the work now, and again whenever one of the options's inputs changes, until Ctrl-C."""
     if "-" in options.dumps or options.out == STDOUT or options.as_json:
-        raise RubricError("`--watch` works from files to the terminal", "remove `-`, `--out -` and `--json`")
+        raise RubricError(
+            "`--watch` cannot read stdin, or print results or JSON", "remove `-`, `--out -` and `--json`"
+        )
     if options.judging.max_calls is not None or options.judging.max_cost is not None:
-        print_stderr("note: the caps hold for each round, not for all of them together")
+        print_stderr("note: `--max-calls` and `--max-cost` apply to each run separately, not to the total")
     with suppress(KeyboardInterrupt):
         while True:
             watched = _watched(options)
@@ -59,7 +61,7 @@ def on_every_save(options: ScoreOptions, work: Callable[[ScoreOptions], object])
             # Loading froze this round's rubrics, which are garbage now.
             gc.unfreeze()
             sys.stdout.flush()
-            print_stderr("\nwatching for changes; Ctrl-C stops\n")
+            print_stderr("\nwatching for changes; press Ctrl-C to stop\n")
             while _file_versions(options, watched) == versions:
                 time.sleep(_POLL_SECONDS)
             # Editors save in several steps.

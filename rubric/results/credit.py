@@ -1,4 +1,4 @@
-"""What check records earn, and the score that they add up to. Every score is computed here."""
+"""The credit that each check earns, and the episode's score. Every score is computed here."""
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
@@ -19,7 +19,7 @@ def is_charged(penalty: CheckRecord) -> bool:
 
 
 def _counted_value(check: CheckRecord) -> float:
-    """What the weight is multiplied by. In doubt, it is the worst case for the agent."""
+    """What the weight is multiplied by. If that is unknown, it is the worst case for the agent."""
     if check.value is not None:
         return check.value
     return is_charged(check) if check.weight < 0 else check.status == "pass"
@@ -39,7 +39,7 @@ def credit_of(check: CheckRecord) -> float:
 
 
 def counted(checks: Iterable[CheckRecord]) -> list[CheckRecord]:
-    """The checks that have, or may have, a part in the score."""
+    """The checks that count, or may count, towards the score."""
     return [c for c in checks if c.role != "diagnostic" and (c.weight or c.weight_unknown)]
 
 
@@ -47,7 +47,7 @@ def raw_score(checks: Iterable[CheckRecord], passed: bool, is_exact: bool = Fals
     """The weight earned, less penalties, over the total positive weight.
 
     With no positive weight, it is 1 for an episode that `passed` with no penalty, and otherwise 0. Without
-    `is_exact` the sums are of floats, whose last digits released results hold.
+    `is_exact` the sums are of floats, so that the last digits match those of stored results.
     """
     return float(_ratio(checks, passed, is_exact))
 
@@ -86,5 +86,5 @@ def _ratio(
             is_unbounded = True
     if not possible:
         return int(passed and not is_unbounded and not earned)
-    # A weight that could not be read may outweigh all the others, so nothing is earned beside it.
+    # A weight that could not be read may outweigh all the others, so no credit is earned.
     return max(_LOWEST_RAW_SCORE, (charged if is_unbounded else earned) / possible)

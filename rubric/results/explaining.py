@@ -73,7 +73,7 @@ def _heading(result: ResultRecord) -> str:
     if result.partial:
         head.append("   = graded with `--only`, so the status and the score cover only some of the checks")
     if result.raw_score < 0:
-        head.append(f"   = penalties take the raw score to {result.raw_score:.2f}")
+        head.append(f"   = with penalties, the raw score is {result.raw_score:.2f}")
     if result.error:
         head.append(f"   = error: {one_line(result.error, 600)}")
     return "\n".join(head)

@@ -1,4 +1,4 @@
-"""Hides an episode's secrets in its result. They have no shape by which `encode_result` could find them."""
+"""Hides an episode's secrets in its result. They match no pattern that `encode_result` could find."""
 
 from rubric.judging.judgement import hide_in_judgement
 from rubric.model.result import CheckRecord, ResultRecord
@@ -6,7 +6,7 @@ from rubric.support.secrets.hiding import Secrets
 
 
 def hide_in_result(result: ResultRecord, secrets: Secrets) -> None:
-    """Change all that quotes the episode. What results are joined and grouped by stays as it is."""
+    """Redact every field that quotes the episode, except those that results are joined and grouped by."""
     hide = secrets.hide
     result.error = result.error and hide(result.error)
     result.meta, result.task = secrets.hide_in(result.meta), secrets.hide_in(result.task)
@@ -25,7 +25,7 @@ def hide_in_result(result: ResultRecord, secrets: Secrets) -> None:
 
 
 def withhold_values(check: CheckRecord) -> None:
-    """Quote nothing, for a check that may have changed a secret so that it is no longer recognised."""
+    """Remove the quoted values of a check that may have altered a secret beyond recognition."""
     outcome = {"pass": "holds", "fail": "does not hold", "error": "is in error"}[check.status]
-    check.reason = f"{outcome}; its values are not shown, since it rewrites text in an episode with a secret"
+    check.reason = f"{outcome}; values are not shown, because the check rewrites text that may be secret"
     check.expected, check.closest, check.found = None, None, []

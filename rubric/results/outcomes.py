@@ -27,9 +27,9 @@ COUNT_FIELDS: dict[Outcome, str] = {
 }
 OUTCOME_MEANINGS: dict[Outcome, str] = {
     "error": "could not be graded",
-    "died": "did not pass, in a run that died",
-    "empty": "the episode has no call, reply or effect",
-    "skipped": "left undecided by `--skip-failed`",
+    "died": "the agent's run crashed, and the result is not a pass",
+    "empty": "the episode has no tool call, reply or effect",
+    "skipped": "not sent to the judge, because of `--skip-failed`",
 }
 PENALTY_LABELS: dict[str, str] = {"pass": "avoided", "fail": "charged"}
 """What the outcomes of `check_status` are called for a penalty."""

@@ -56,7 +56,7 @@ def _votes_schema() -> JsonObject:
     header, record = (definitions[line_type.__name__] for line_type in line_types)
     header["properties"] |= {"kind": {"const": votes_file.KIND}, "format": {"const": votes_file.FORMAT}}
     header["required"] = ["kind", *header["required"]]
-    record["properties"]["question"]["description"] = "What replay finds the votes by."
+    record["properties"]["question"]["description"] = "The key that `--replay` uses to look the votes up."
     description = "One line of a votes file. The first is the header, and each later one is a question."
     return {"title": "Votes", "description": description, "anyOf": list(lines), "$defs": definitions}
 

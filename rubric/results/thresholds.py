@@ -28,7 +28,7 @@ def decide(threshold: ThresholdRecord, checks: Sequence[CheckRecord]) -> Thresho
     is_strict = threshold.operator == ">"
     low_passes, high_passes = (each > minimum if is_strict else each >= minimum for each in (low, high))
     shown_low, shown_high, shown_minimum = _distinct_texts(low, high, minimum)
-    amount = shown_low if low == high else f"from {shown_low} to {shown_high}, given errors"
+    amount = shown_low if low == high else f"between {shown_low} and {shown_high} because of errors"
     status: Status
     if low_passes:
         status, code, relation = "pass", None, "is above" if is_strict else "reaches"

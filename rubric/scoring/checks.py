@@ -22,7 +22,7 @@ from rubric.support.rationals import exact
 
 _EMPTY = Unknown("empty_episode", "the episode is empty: it has no call, no reply and no effect")
 _SKIPPED = Unknown("skipped", "the judge was not asked, since the episode had failed a required check")
-_DEFERRED = Unknown(BATCH_PENDING, "the check waits for the replies to a batch")
+_DEFERRED = Unknown(BATCH_PENDING, "the check is waiting for the judge's replies to a batch")
 _MAX_STEPS = 100
 _MAX_EXCERPTS = 3
 _MAX_REASONS = 5
@@ -73,7 +73,7 @@ class CheckGrading:
 
     @property
     def value(self) -> float:
-        """What the weight is multiplied by. In doubt, it is the worst case for the agent."""
+        """What the weight is multiplied by. If that is unknown, it is the worst case for the agent."""
         outcome, is_penalty = self.outcome, self.applied.weight < 0
         if isinstance(outcome, NumberRange):
             return _rounded(outcome.high if is_penalty else outcome.low)

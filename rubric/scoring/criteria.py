@@ -1,4 +1,4 @@
-"""The criteria of a check's judged conditions. They tell which condition a label is for, after an edit."""
+"""The criteria of a check's judged conditions. They match a label to its condition after an edit."""
 
 from itertools import islice
 

@@ -160,7 +160,7 @@ class DeadPathFinder:
             yield from names.dead_paths(mentions, check)
 
     def warnings(self, summary: DumpSummary, applied: Collection[str]) -> list[str]:
-        """What `find` gives and no waiver covers: one line a place, however many checks read it."""
+        """The dead paths that are not waived, with one line for each place in the rubric."""
         paths = (path for path in self.find(summary, applied) if not _is_waived(path.check))
         return list(dict.fromkeys(f"{path.span.at}: {path.message}" for path in paths))
 

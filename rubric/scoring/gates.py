@@ -1,4 +1,4 @@
-"""What `--fail-under`, `--fail-under-score` and `--fail-under-check` ask of a run."""
+"""The gates `--fail-under`, `--fail-under-score` and `--fail-under-check`."""
 
 import glob
 from collections.abc import Iterator
@@ -72,18 +72,23 @@ class Gates:
         return self.pass_rate is not None or self.mean_score is not None or bool(self.checks)
 
     def check_usage(self, grader: Grader) -> None:
-        """Raise `RubricError` for a gate that this grader's results cannot answer."""
+        """Raise `RubricError` for a gate that cannot be decided from this grader's results."""
         for flag, minimum in (("--fail-under", self.pass_rate), ("--fail-under-score", self.mean_score)):
             if grader.partial and minimum is not None:
-                raise RubricError(f"`{flag}` cannot gate a run that leaves checks out", "remove `--only`")
+                raise RubricError(
+                    f"`{flag}` needs every check, but `--only` leaves checks out", "remove `--only`"
+                )
         checks = grader.rulebook.checks
         for gate in self.checks:
             named = [check for check in checks if gate.covers(check.rubric.name, check.node.template)]
             if not named:
                 hint = suggest(gate.name, [check.node.template for check in checks])
-                raise RubricError(f"`--fail-under-check` names no check: `{one_line(gate.name)}`", hint)
+                raise RubricError(f"unknown check `{one_line(gate.name)}` in `--fail-under-check`", hint)
             if any(check not in grader.blank_records for check in named):
-                raise RubricError(f"`--only` leaves out the gated check `{one_line(gate.name)}`")
+                raise RubricError(
+                    f"`--only` leaves out the gated check `{one_line(gate.name)}`",
+                    "add another `--only` for it",
+                )
 
     def failures(self, tally: RunTally) -> Iterator[GateFailure]:
         """Each gate that the run does not meet."""
@@ -106,4 +111,4 @@ def _is_under(measure: str, value: float, minimum: float) -> str:
 
 def _check_range(flag: str, noun: str, minimum: float | None) -> None:
     if minimum is not None and not 0 <= minimum <= 1:
-        raise RubricError(f"`{flag}` takes a {noun} from 0 to 1, not `{minimum}`", "80% is 0.8")
+        raise RubricError(f"`{flag}` takes a {noun} from 0 to 1, not `{minimum}`", "write 80% as 0.8")

@@ -45,7 +45,7 @@ class Grader:
 
     With `skip_failed`, the judge is asked nothing more about an episode once it has failed a required check.
 
-    Unless it `explains`, results hold only what a summary, a gate or a reward needs: statuses, scores, and
+    Unless it `explains`, results contain only what a summary, a gate or a reward needs: statuses, scores, and
     the reasons of errors. Such a result must not be written, since its secrets may not have been hidden.
     """
 
@@ -78,7 +78,7 @@ class Grader:
         return Grading(self, episode)
 
     def resume(self, waiting: "Grading | PartlyGraded") -> "Grading":
-        """Go on with an episode that waits for the judge. Its finished checks are not evaluated again."""
+        """Continue with an episode that waits for the judge. Its finished checks are not evaluated again."""
         return waiting if isinstance(waiting, Grading) else Grading(self, *waiting)
 
 
@@ -146,11 +146,11 @@ class Grading:
         return with_secrets(check.questions[0], self._secrets)
 
     def questions_of(self, check: CheckGrading) -> list[Question]:
-        """All that the check may yet ask, in order."""
+        """The questions that the check may still ask, in order."""
         return [with_secrets(question, self._secrets) for question in check.questions]
 
     def open_questions(self) -> Iterator[tuple[Question, bool]]:
-        """Each question that may yet be asked, and whether that is certain."""
+        """Each question that may still be asked, and whether that is certain."""
         waiting = set(self.waiting)
         for check in self.checks:
             for index, question in enumerate(self.questions_of(check)):

@@ -1,4 +1,4 @@
-"""Warns of checks that had nothing to grade. They leave no trace in the results, or pass under `not`."""
+"""Warns of checks that had nothing to grade. They are missing from the results, or pass under `not`."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -18,12 +18,12 @@ _MAX_EXPLAINED = 5
 _MAX_TASK_IDS = 2_000
 _CALL_FIELDS = [(name,) for name in ("name", "args", "result", "ok", "command")]
 _NO_CALL = (
-    "reads `calls`, and the whole dump has no call; if the agent did act, see what was read with "
-    "`rubric inspect`, and say where the calls are with `--map calls=PATH` or a reader in a `--plugin` file"
+    "reads `calls`, but the dump has no tool calls; if the agent made some, run `rubric inspect` to see "
+    "what was read, then point to the calls with `--map calls=PATH` or a reader in a `--plugin` file"
 )
 _NO_COMMAND = (
-    "reads `.command`, and no call in the dump has one; if the agent did run commands, "
-    "`rubric inspect` shows under which of `.args` they are"
+    "reads `.command`, but no call in the dump has one; if the agent ran commands, "
+    "use `rubric inspect` to find which field of `.args` contains them"
 )
 
 
@@ -89,16 +89,16 @@ def _unused_rubrics(unused: list[ast.RubricBlock], task_ids: Collection[str]) ->
         yield f"{subject} applies to no episode: {_why_unused(rubric, task_ids)}"
     if rest := unused[_MAX_EXPLAINED:]:
         names = ", ".join(f"`{one_line(rubric.name)}`" for rubric in rest)
-        yield f"further rubrics apply to no episode: {names}"
+        yield f"these rubrics also apply to no episode: {names}"
 
 
 def _why_unused(rubric: ast.RubricBlock, task_ids: Collection[str]) -> str:
     globs = rubric.globs or ["*"]
     if any(matches_glob(task_id, glob) for glob in globs for task_id in task_ids):
-        return "its `if` and `for` blocks leave no check"
+        return "its `if` and `for` blocks produce no checks"
     for glob in globs:
         if (task_id := _near_miss(glob, task_ids)) is not None:
-            return f"`{one_line(glob)}` does not match the task id `{one_line(task_id)}`, which is close"
+            return f"`{one_line(glob)}` does not match the similar task id `{one_line(task_id)}`"
     return f"`{one_line(globs[0])}` does not match task ids such as `{one_line(next(iter(task_ids)))}`"
 
 

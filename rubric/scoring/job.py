@@ -44,7 +44,7 @@ class Batch:
 
 @dataclass(eq=False)
 class Job:
-    """All that a worker needs. It is pickled without its caches: each worker compiles the program again.
+    """What a worker needs. It is pickled without its caches: each worker compiles the program again.
 
     Attributes:
         program: The checked rubric files.
@@ -163,7 +163,7 @@ class Job:
             batch.results.append(self.finish(grading, batch.tally, len(batch.results)))
 
     def finish(self, grading: Grading, tally: RunTally, position: int) -> bytes:
-        """Count an episode that waits for nothing more, and return its line."""
+        """Count a fully graded episode, and return its line of JSON."""
         tally.add(result := grading.result(), position)
         return encode_result(result) if self.writes_results else b""
 
@@ -176,7 +176,7 @@ def open_job(
     skip_failed: bool = False,
     writes_results: bool = True,
 ) -> Job:
-    """Load and check the rubrics. Their mistakes are raised before any other file is opened."""
+    """Load and check the rubrics. Their errors are raised before any other file is opened."""
     rulebook = load_rulebook(rubrics, functions_with(reading.plugins))
     replay = judging if judging.only_replays else None
     job = Job(rulebook.program, reading, replay, only, skip_failed, writes_results)

@@ -74,7 +74,7 @@ class Run:
         return estimator
 
     def warnings(self, grades_all: bool = True) -> list[str]:
-        """Those of reading and, unless flags left episodes or checks out, those of checks."""
+        """The readers' warnings and, if every episode and check was graded, the warnings about checks."""
         of_checks = self.idle_check_warnings() + self.dead_path_warnings() if grades_all else []
         return self.read_warnings.lines() + of_checks
 

@@ -55,16 +55,18 @@ def _notes(summary: RunSummary, checks: Sequence[CheckCounts]) -> list[str]:
     rows: list[StatusCounts] = [summary, *checks]
     notes = [f"{each}: {OUTCOME_MEANINGS[each]}" for each in _shown_outcomes(rows) if each in _SHOWN_IF_ANY]
     if any(_counts(row).undecided for row in rows):
-        notes.append("a range is the lowest and highest that a rate could be; scores are the lowest")
+        notes.append("a range means that errors or crashed runs could go either way; scores are lower bounds")
     if any(
         row["role"] == "penalty" and row["applied"] > row["outcomes"]["passed"] + row["outcomes"]["failed"]
         for row in checks
     ):
-        notes.append("a penalty is taken off the score unless it is shown to be avoided")
+        notes.append("a penalty that cannot be decided is still subtracted from the score")
     if any(row["mean_credit"] is not None for row in checks):
-        notes.append("a numeric check passes only at 1; its credit is the share earned, or not charged")
+        notes.append("a numeric check passes only at 1; credit is the share of its weight earned or avoided")
     if any(row["skipped"] for row in checks):
-        notes.append("a skipped check is in no pass rate and earns nothing, so scores are lower bounds")
+        notes.append(
+            "skipped checks are left out of pass rates and earn no credit, so scores are lower bounds"
+        )
     return notes
 
 
@@ -105,5 +107,5 @@ def _count_cells(row: StatusCounts, shown: Sequence[Outcome]) -> list[str]:
 def _truncated_table(header: list[str], rows: list[list[str]]) -> str:
     rest = len(rows) - _MAX_ROWS
     return table(header, rows[:_MAX_ROWS]) + (
-        f"\n… and {rest:,} more; `--json` has them all" if rest > 0 else ""
+        f"\n… and {rest:,} more; use `--json` to see them all" if rest > 0 else ""
     )

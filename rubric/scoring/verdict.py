@@ -34,7 +34,9 @@ def threshold_record(applied: AppliedThreshold, checks: list[CheckRecord], empty
         status="error",
     )
     if not any(check.role == "scored" or not threshold.needs_scored for check in counted(checks)):
-        reason = f"no scored check of rubric `{blank.rubric}` applies with a weight, so there is no score"
+        reason = (
+            f"no scored check of rubric `{blank.rubric}` applies, or all have weight 0, so there is no score"
+        )
         return replace(blank, code=NOTHING_TO_SCORE, reason=reason)
     if isinstance(minimum, Unknown):
         record = replace(blank, code=minimum.code, reason=minimum.reason)

@@ -1,6 +1,6 @@
 """General utilities that know nothing of rubrics or episodes.
 
-- `errors.RubricError`: the exception for users' mistakes; `errors.suggest`: "did you mean" hints.
+- `errors.RubricError`: the exception for user errors; `errors.suggest`: "did you mean" hints.
 - `files.replacing`: atomic writes; `files.refuse_to_overwrite`: protects a command's inputs.
 - `jsontext`: reading and writing JSON, and the type `Json` for users' own data.
 - `cell.Cell`: a value from a table or from YAML, which is both text and a number or truth value.

@@ -1,4 +1,4 @@
-"""The exception for users' mistakes, and hints for misspelt names."""
+"""The exception for user errors, and hints for misspelt names."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ class RubricError(Exception):
 
     Args:
         message: What is wrong, in one lower-case line.
-        help: How to put it right.
+        help: How to fix it.
     """
 
     def __init__(self, message: str, help: str | None = None) -> None:

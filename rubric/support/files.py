@@ -73,7 +73,8 @@ def refuse_to_overwrite(output: Path | None, inputs: list[Path | None]) -> None:
     for other in inputs:
         if other is not None and output.resolve() == other.resolve():
             raise RubricError(
-                f"`{output}` is named twice, and writing it would lose data", "choose another name"
+                f"`{output}` is named twice in this command, so writing it would lose data",
+                "choose another name",
             )
 
 

@@ -10,7 +10,7 @@ _WILDCARD = re.compile(r"[*?]|\[.*\]", re.DOTALL)
 
 
 def matches_glob(name: str, glob: str) -> bool:
-    """A name that holds `[`, `*` or `?` also matches itself."""
+    """A name that contains `[`, `*` or `?` also matches itself."""
     return name == glob or fnmatchcase(name, glob)
 
 

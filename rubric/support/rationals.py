@@ -1,4 +1,4 @@
-"""Recovers the fraction that a float stands for, so that rounding cannot decide a comparison."""
+"""Recovers the fraction that a float approximates, so that rounding cannot decide a comparison."""
 
 from fractions import Fraction
 from functools import lru_cache

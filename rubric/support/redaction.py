@@ -1,4 +1,4 @@
-"""Replaces credentials where they stand: text of a known shape, and values under a secret name.
+"""Replaces credentials in place: text of a known shape, and values under a secret name.
 
 `rubric.support.secrets` builds on this, to hide a named value wherever else its episode repeats it.
 """
@@ -14,7 +14,7 @@ REDACTED = "[redacted]"
 
 _MIN_CREDENTIAL_LENGTH = 12
 _KEY_CHAR = r"[A-Za-z0-9_\-]"
-# Each pattern runs only on text that holds its marker: searching for a substring is far cheaper.
+# Each pattern runs only on text that contains its marker: searching for a substring is far cheaper.
 _PATTERNS = [
     (marker, re.compile(pattern))
     for marker, pattern in [

@@ -25,7 +25,7 @@ def task(task_id, **facts):
 
 def test_a_ban_on_calls_in_a_dump_without_any_gets_one_warning(warnings_of):
     [warning] = warnings_of(BAN, episode(reply("$ rm notes")), episode(reply("Done.")))
-    assert warning.startswith('r.rubric:1: "keeps files" reads `calls`, and the whole dump has no call')
+    assert warning.startswith('r.rubric:1: "keeps files" reads `calls`, but the dump has no tool calls')
     assert "--map calls=" in warning
 
 
@@ -52,21 +52,21 @@ def test_an_unused_rubric_is_named_with_a_near_miss(warnings_of, glob, near):
     text = BASE + f'rubric "extra" for "{glob}" {{ required "b": exists(replies) }}'
     assert warnings_of(text, task("login"), task("refund_2"), task("airline/17")) == [
         "r.rubric:2: the rubric `extra` applies to no episode: "
-        f"`{glob}` does not match the task id `{near}`, which is close"
+        f"`{glob}` does not match the similar task id `{near}`"
     ]
 
 
 def test_a_rubric_whose_blocks_leave_no_check_is_unused(warnings_of):
     text = BASE + 'rubric "extra" { for host in task.hosts { required "b": exists(replies) } }'
     [warning] = warnings_of(text, task("t", hosts=[]))
-    assert warning.endswith("its `if` and `for` blocks leave no check")
+    assert warning.endswith("its `if` and `for` blocks produce no checks")
 
 
 def test_many_unused_rubrics_are_all_named(warnings_of):
     text = BASE + " ".join(f'rubric "r{n}" for "zz{n}" {{ required "b": exists(replies) }}' for n in range(7))
     warnings = warnings_of(text, task("login"))
     assert warnings[0].endswith("`zz0` does not match task ids such as `login`")
-    assert warnings[5:] == ["further rubrics apply to no episode: `r5`, `r6`"]
+    assert warnings[5:] == ["these rubrics also apply to no episode: `r5`, `r6`"]
 
 
 def test_part_of_a_dump_gets_no_warning(warnings_of):
@@ -85,5 +85,5 @@ def test_workers_give_the_same_warnings(warnings_of):
 def test_a_ban_on_commands_where_no_call_has_one_gets_a_warning(warnings_of):
     text = 'rubric "r" { required "keeps files": not regex(calls.command, "rm ") }'
     [warning] = warnings_of(text, episode(call("launch", {"line": "rm notes"})))
-    assert "reads `.command`, and no call in the dump has one" in warning
+    assert "reads `.command`, but no call in the dump has one" in warning
     assert warnings_of(text, episode(call("look")), episode(call("bash", {"command": "ls"}))) == []

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 _ARGUMENTS = r"(?:[ \t]+[^\s|;&]+){0,12}?[ \t]+"
 _QUOTE = r"""(?:\\*["'])"""
 _VALUE = rf"""(?:{_QUOTE}([^"'\n]*[^"'\n\\]){_QUOTE}|([^\s"'`\\;|&-][^\s"'`\\;|]*))"""
-# Text that holds a marker is searched for its pattern. Markers are in the syntax that RE2 and `re` share.
+# Text that contains a marker is searched for its pattern. Markers are in the syntax that RE2 and `re` share.
 _PLACES = [
     (r"""://[^\s/:@"]*:[^\s/@"]+@""", r"""://[^\s/:@"]{0,200}:([^\s/@"]{1,500})@"""),
     (

@@ -29,7 +29,7 @@ _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
 def find_secrets(data: Json) -> Secrets:
-    """Data that has no secret name, as most has not, costs one encoding and one search."""
+    """Most data has no secret name, and then costs only one encoding and one search."""
     with suppress(UnicodeEncodeError, RecursionError):
         if not assignment_search()(_encode(data)):
             return NO_SECRETS

@@ -38,7 +38,7 @@ class Secrets:
         return self if values <= self.values else Secrets(self.values | values)
 
     def hide(self, text: str) -> str:
-        """The text without these values, and without any other that stands beside a secret name."""
+        """The text without these values, and without any other that appears beside a secret name."""
         if not self:
             return text
         return _replace(text, [*self._spans(text), *((each.start, each.end) for each in assignments(text))])
@@ -48,11 +48,11 @@ class Secrets:
         return _replace(text, list(self._spans(text)))
 
     def hide_in(self, data: Json) -> Json:
-        """A copy of JSON data with `hide` applied to its text, and without what secret names hold."""
+        """A copy of JSON data with `hide` applied to its text, and without the values of secret names."""
         return rewrite(data, self.hide, self.hide_values, holds_a_secret) if self else data
 
     def found_in(self, text: str) -> frozenset[str]:
-        """The values that the text holds, whole or cut short."""
+        """The values that the text contains, whole or cut short."""
         folded = _fold(text)
         pieces = {folded[start:end] for start, end in self._spans(text)}
         whole, cut = pieces & self._forms.keys(), pieces - self._forms.keys()

@@ -40,7 +40,7 @@ def holds_a_secret(name: str, value: object) -> bool:
 
 
 def is_placeholder(value: str) -> bool:
-    """Whether the value only stands for a secret, as `$DB_PASSWORD`, `****` and `null` do."""
+    """Whether the value is only a placeholder, such as `$DB_PASSWORD`, `****` or `null`."""
     return _PLACEHOLDER.fullmatch(value) is not None
 
 
