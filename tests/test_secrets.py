@@ -149,7 +149,9 @@ def test_no_output_holds_a_secret(tmp_path):
     with rubric.Judge(replay=out / "votes.jsonl") as judge:
         for place in PLACES:
             result = rubrics.score(planted(place), judge)
-            printed[f"Python, {place}"] = repr(result) + result.explain(all=True) + result.feedback(details=True)
+            printed[f"Python, {place}"] = (
+                repr(result) + result.explain(all=True) + result.feedback(details=True)
+            )
 
     outputs = {name: text.encode() for name, text in printed.items()}
     outputs |= {path.name: path.read_bytes() for path in out.rglob("*") if path.is_file()}

@@ -26,6 +26,6 @@ def hide_in_result(result: ResultRecord, secrets: Secrets) -> None:
 
 def withhold_values(check: CheckRecord) -> None:
     """Remove the quoted values of a check that may have altered a secret beyond recognition."""
-    outcome = {"pass": "holds", "fail": "does not hold", "error": "is in error"}[check.status]
+    outcome = {"pass": "true", "fail": "not true", "error": "could not be graded"}[check.status]
     check.reason = f"{outcome}; values are not shown, because the check rewrites text that may be secret"
     check.expected, check.closest, check.found = None, None, []

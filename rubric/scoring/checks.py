@@ -146,7 +146,9 @@ class CheckGrading:
         by_event = {member.event: member for member in self.witnesses if member.event is not None}
         record.steps = steps = _steps(self.witnesses) if by_event else []
         record.reason = (self.answers and self._judged_reasons()) or (
-            f"holds at step{'s' * (len(steps) > 1)} {', '.join(map(str, steps[:10]))}" if steps else "holds"
+            f"true at step{'s' * (len(steps) > 1)} {', '.join(map(str, steps[:10]))}"
+            if steps
+            else "the condition is true"
         )
         if by_event:
             record.found = [describe(member) for member in list(by_event.values())[:_MAX_EXCERPTS]]
