@@ -13,6 +13,7 @@ from tests.scripted_server import Reply, ScriptedServer
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)")
 # The public files that a page tells its reader to download, by the name that it gives them.
 DOWNLOADS = {
+    "corpora/tau2_assertions/README.md": {"airline.json": "tau2/airline_gpt-4.1.json"},
     "corpora/tau_bench/README.md": {"gpt-4o-airline.json": "tau_bench/gpt-4o-airline.json"},
 }
 
