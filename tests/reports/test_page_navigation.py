@@ -60,7 +60,7 @@ def test_a_link_that_names_no_single_episode_says_so(visit, tmp_path):
     assert "“m1/t1/0” (m1, trial 0), is not in this report" in page.inner_text("#link-notice")
     for link, words in [
         ("#episodes?open=0", "contains a position"),
-        ("#episodes?episode=x", "fits 2 episodes"),
+        ("#episodes?episode=x", "matches 2 episodes"),
         (rerun, "have its id"),
     ]:
         follow(page, link)
