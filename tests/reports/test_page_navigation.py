@@ -61,7 +61,7 @@ def test_a_link_that_names_no_single_episode_says_so(visit, tmp_path):
     for link, words in [
         ("#episodes?open=0", "contains a position"),
         ("#episodes?episode=x", "matches 2 episodes"),
-        (rerun, "have its id"),
+        (rerun, "have the same id"),
     ]:
         follow(page, link)
         assert words in page.inner_text("#link-notice")
