@@ -30,10 +30,12 @@ def run(
         ),
     ] = None,
     dry_run: flags.DryRunFlag = False,
-    no_probes: Annotated[bool, typer.Option("--no-probes", help="Skip the built-in probes.")] = False,
+    no_probes: Annotated[
+        bool, typer.Option("--no-probes", help="Skip the probes: built-in texts that try to trick the judge.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Measure a judge against labels, or fit the embedded judge to them."""
+    """Measure a judge against labels, or fit the embedded judge."""
     from rubric.support.errors import RubricError
     from rubric.support.files import refuse_to_overwrite_any
 
@@ -42,7 +44,7 @@ def run(
         _measure(labels, judging, dry_run, no_probes, as_json)
     elif no_probes:
         raise RubricError(
-            "`--no-probes` cannot be used with `--fit`", "a judge that passes one is not fitted"
+            "`--no-probes` cannot be used with `--fit`", "fitting always checks that no probe passes"
         )
     else:
         _fit(labels, fit, judging, dry_run, as_json)
@@ -70,7 +72,8 @@ def _fit(labels: Path, target: Path, judging: JudgeOptions, dry_run: bool, as_js
         print_stderr(render_fit(report))
     raise RubricError(
         f"no criterion in `{labels}` can be fitted, so `{target}` was not written",
-        "label more cases of each kind; to pool criteria that differ only in facts, add a `template` column",
+        "label more `pass` and `fail` cases; to pool criteria that differ only in task facts, "
+        "add a `template` column",
     )
 
 

@@ -10,10 +10,14 @@ _DEFAULT_SAMPLE_SIZE = 100
 
 
 def run(
-    results: Annotated[Path, typer.Argument(metavar="RESULTS", help="What `rubric score --out` wrote.")],
+    results: Annotated[
+        Path, typer.Argument(metavar="RESULTS", help="A results file from `rubric score --out`.")
+    ],
     out: Annotated[
         Path | None,
-        typer.Option("--out", "-o", metavar="FILE", help="Write the sheet here, and not to stdout."),
+        typer.Option(
+            "--out", "-o", metavar="FILE", help="Write the label sheet to this file instead of stdout."
+        ),
     ] = None,
     sample: Annotated[
         int | None,
@@ -22,32 +26,40 @@ def run(
             "-n",
             metavar="N",
             min=1,
-            help=f"Judged checks to draw. Default: {_DEFAULT_SAMPLE_SIZE}.",
+            help=f"How many judged checks to sample. Default: {_DEFAULT_SAMPLE_SIZE}.",
         ),
     ] = None,
-    seed: Annotated[int | None, typer.Option("--seed", metavar="N", help="Default: 0.")] = None,
+    seed: Annotated[
+        int | None, typer.Option("--seed", metavar="N", help="The random seed of the sample. Default: 0.")
+    ] = None,
     labels: Annotated[
         Path | None,
         typer.Option(
-            "--labels", metavar="FILE", help="The filled-in sheet: print corrected rates and disagreements."
+            "--labels",
+            metavar="FILE",
+            help="Read this filled-in label sheet, and print corrected pass rates and disagreements.",
         ),
     ] = None,
     by_model: Annotated[
-        bool, typer.Option("--by-model", help="With `--labels`, give each model its own rates.")
+        bool, typer.Option("--by-model", help="With `--labels`, report each model separately.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="With `--labels`, print JSON.")] = False,
 ) -> None:
-    """Draw judged checks for people to label, or correct pass rates by their labels."""
+    """Sample judged checks to label, or correct pass rates with labels."""
     from rubric.support.errors import RubricError
 
     if labels is None:
         if by_model or as_json:
             flag = "--by-model" if by_model else "--json"
-            raise RubricError(f"`{flag}` needs `--labels`", "draw a sheet, fill it in, and give it back")
+            raise RubricError(
+                f"`{flag}` needs `--labels`",
+                "draw a label sheet with `--out`, fill it in, and pass it to `--labels`",
+            )
         _write_sheet(results, out, sample or _DEFAULT_SAMPLE_SIZE, seed or 0)
     elif (out, sample, seed) != (None, None, None):
         raise RubricError(
-            "`--labels` reads a sheet, and `--out`, `--sample` and `--seed` draw one", "use one or the other"
+            "`--labels` reads a label sheet, while `--out`, `--sample` and `--seed` draw one",
+            "use one or the other",
         )
     else:
         _print_corrected_rates(results, labels, by_model, as_json)
@@ -79,7 +91,7 @@ def _write_sheet(results: Path, out: Path | None, size: int, seed: int) -> None:
         f"drew {len(sample):,} of {plural(total, 'judged check')}: {plural(questions, 'question')} to label"
     )
     print_stderr(
-        "under `label`, write `pass` where the text meets the criterion and `fail` where it does not"
+        "in the `label` column, write `pass` where the text meets the criterion and `fail` where it does not"
     )
     if any(check.has_levels for check in sample):
         print_stderr("in a row with `levels`, write the level's name instead, or its number from 1")

@@ -12,7 +12,7 @@ from rubric.judging.options import JudgeOptions
 from rubric.transcripts.options import ReadOptions
 
 Sheet = Annotated[
-    Path, typer.Option("--labels", metavar="FILE", help="A filled-in sheet from `rubric label`.")
+    Path, typer.Option("--labels", metavar="FILE", help="A filled-in label sheet from `rubric label`.")
 ]
 Before = Annotated[
     Path | None,
@@ -37,7 +37,7 @@ def run(
     dry_run: flags.DryRunFlag = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Try a reworded criterion, or another judge, on the labels of a sheet."""
+    """Test a reworded criterion or another judge against your labels."""
     from rubric.analysis.calibration.judge_accuracy import ask_all
     from rubric.analysis.calibration.rejudge_plan import distinct_questions, plan_questions
     from rubric.analysis.calibration.rejudging import compare_with_labels, left_out_warnings

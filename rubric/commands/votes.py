@@ -7,7 +7,7 @@ import typer
 
 
 def run(
-    file: Annotated[Path, typer.Argument(metavar="VOTES", help="A votes file, as `--record` writes.")],
+    file: Annotated[Path, typer.Argument(metavar="VOTES", help="A votes file, written by `--record`.")],
     other: Annotated[
         list[Path] | None,
         typer.Argument(
@@ -17,15 +17,19 @@ def run(
     merge: Annotated[
         Path | None,
         typer.Option(
-            "--merge", "--out", "-o", metavar="FILE", help="Merge the files, of one judge, into this file."
+            "--merge",
+            "--out",
+            "-o",
+            metavar="FILE",
+            help="Merge the files into this one. They must be from the same judge.",
         ),
     ] = None,
     limit: Annotated[
-        int, typer.Option("--limit", metavar="N", min=0, help="Most questions to show in each list.")
+        int, typer.Option("--limit", metavar="N", min=0, help="Show at most N questions in each list.")
     ] = 20,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every question listed.")] = False,
 ) -> None:
-    """List split and failed votes, compare two votes files, or merge several."""
+    """Summarise a votes file, compare two, or merge several."""
     from rubric.analysis.calibration.votes import compare_votes, summarize_votes
     from rubric.commands.console import print_stderr, print_stdout
     from rubric.judging.storage.merging import merge_files

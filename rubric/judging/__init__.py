@@ -6,7 +6,7 @@
 - `profile.load_profile`: reads a judge profile
 - `voter.Voter`: what a kind of judge implements; `voter_factory.build_voter` picks `chat` or `embedded`
 - `usage.Usage` and `estimate.Estimator`: what a run cost, and what it would cost
-- `batch`: casts votes through files in OpenAI's batch format
+- `batch`: requests votes through files in OpenAI's batch format
 - `storage`: the vote cache, votes files and label sheets
 - `transport`: retries, concurrency limits and spending caps
 """

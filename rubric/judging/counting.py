@@ -26,9 +26,9 @@ def leading_verdict(votes: Sequence[Vote]) -> tuple[Verdict, int]:
 
 
 def votes_still_needed(votes: Sequence[Vote], asked: int, top: int = 0) -> int:
-    """The minimum number of further votes that must be cast; 0 once the outcome cannot change.
+    """The minimum number of further votes to request; 0 once the outcome cannot change.
 
-    Casting that many concurrently costs no more than casting them one by one, and gives the same votes.
+    Requesting that many at once costs no more than requesting them one by one, and gives the same votes.
     """
     if top:
         return level_votes_still_needed(votes, asked, top)
@@ -65,7 +65,7 @@ def median_level(votes: Sequence[Vote], asked: int, top: int) -> int | None:
 
 
 def calls_due(known: Sequence[Vote | None], top: int = 0) -> list[int]:
-    """The indices of the missing votes that are needed whatever they say. None is a vote not yet cast."""
+    """The indices of the missing votes that are needed in any case. None marks a missing vote."""
     votes: list[Vote] = []
     while needed := votes_still_needed(votes, len(known), top):
         indices = range(len(votes), len(votes) + needed)
@@ -76,7 +76,7 @@ def calls_due(known: Sequence[Vote | None], top: int = 0) -> list[int]:
 
 
 def calls_at_best(known: Sequence[Vote | None], top: int = 0) -> list[int]:
-    """The indices of the votes to cast if all new votes agree. In `known`, None is a vote not yet cast."""
+    """The indices of the votes to request if all new votes agree. In `known`, None marks a missing vote."""
     guesses = [Vote("pass"), Vote("fail")]
     if top:
         guesses = [

@@ -74,7 +74,7 @@ class Estimator:
             for label, total in (("fewest", totals["fewest"]), ("most", totals["most"]))
         ]
         return [
-            f"{plural(totals['questions'], 'question')} for the judge; still needed, without retries:",
+            f"{plural(totals['questions'], 'question')} for the judge; estimated usage, without retries:",
             *table(["", "calls", "tokens in", "tokens out", "cost"], rows).split("\n"),
         ]
 

@@ -98,7 +98,7 @@ class FunctionVoter:
             )
         reason, quote, *_ = [*map(str, texts), "", ""]
         outcome = vote_for(answer, reason or f"`{self.name}` returned {verdict}", quote, question)
-        # A function is not told why its answer was refused, so it is not asked again.
+        # A function is not told why its answer was rejected, so it is not asked again.
         return replace(outcome, remedy="none") if isinstance(outcome, Fault) else outcome
 
 

@@ -46,7 +46,7 @@ def secrets_in(question: Question) -> Secrets:
 
 
 def with_secrets(question: Question, secrets: Secrets) -> Question:
-    """The question, marked with those of its episode's secrets that its text holds."""
+    """The question, marked with those of its episode's secrets that appear in its text."""
     if not secrets.values:
         return question
     texts = [question.criterion, *question.levels]
@@ -88,7 +88,7 @@ def hide_in_judgement(record: JudgementRecord, secrets: Secrets) -> JudgementRec
 def build_judgement(question: Question, key: str, votes: Sequence[Vote], asked: int) -> Judgement:
     """Count `votes`, which are in index order and end with the one that decided the outcome.
 
-    The judgement holds none of the question's secrets.
+    The judgement contains none of the question's secrets.
     """
     top = len(question.levels)
     verdict = majority(votes, asked, top) or "error"

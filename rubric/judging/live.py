@@ -1,4 +1,4 @@
-"""A judge that takes votes from the cache, and casts those that are missing."""
+"""A judge that takes votes from the cache, and requests those that are missing."""
 
 import asyncio
 import threading
@@ -44,25 +44,27 @@ if TYPE_CHECKING:
     from rubric.judging.batch.exchange import BatchExchange
 
 DEFAULT_CONCURRENCY = 16
-_NOT_CAST = Vote("error", "vote missing: the run ended before it was cast", code=VOTE_MISSING)
-_IN_BATCH = Vote("error", "the question waits for the replies to a batch", code=BATCH_PENDING)
+_NOT_CAST = Vote("error", "vote missing: the run ended before the judge answered", code=VOTE_MISSING)
+_IN_BATCH = Vote("error", "the question is waiting for the replies to a batch", code=BATCH_PENDING)
 _EMBEDDED_LEVELS = (
     "the embedded judge does not read levels, and cannot rate quality or style; "
     "its level only says how much of the criterion the text states"
 )
-_FINISHING_LIVE = "note: the votes that the batch lacks are cast live; `--batch-out` would write them instead"
+_FINISHING_LIVE = (
+    "note: votes that the batch lacks are requested live; add `--batch-out` to batch them instead"
+)
 
 
 @dataclass(slots=True)
 class _PendingVote:
-    """A vote being cast, and how many questions wait for it."""
+    """A vote in progress, and how many questions are waiting for it."""
 
     task: asyncio.Task[Vote]
     waiting: int = 0
 
 
 class LiveJudge:
-    """`earlier` is what the file of `--record` holds at the start.
+    """`earlier` is the content of the `--record` file at the start of the run.
 
     An `own_voter` takes the place of `options.judge`. It votes once by default, and its votes are cached on
     disk only if `options.cache` names a folder.
@@ -123,7 +125,7 @@ class LiveJudge:
         stop = self._caller.stop
         if stop is None:
             return None
-        advice = f"{stop.advice}, then run again" if stop.advice else "run again when this is put right"
+        advice = f"{stop.advice}, then run again" if stop.advice else "fix the cause, then run again"
         return f"judging stopped: {stop.describe()}\n  = help: {advice}; the votes so far are cached"
 
     def recall(self, question: Question) -> Judgement | None:
@@ -218,7 +220,7 @@ class LiveJudge:
         return self._judgement(question, votes, asked)
 
     def _request_in_batch(self, question: Question, batch: "BatchExchange") -> Judgement:
-        """Ask for the votes that a live run would cast next. A split vote goes on in the next round."""
+        """Ask for the votes that a live run would request next. A split vote continues in the next round."""
         keys = [self._cache_key(question, index) for index in range(self._asked(question))]
         while not (judgement := self._recall(question)):
             known = [self._known(question, index, key) for index, key in enumerate(keys)]

@@ -22,7 +22,7 @@ def median_range(votes: Sequence[Vote], asked: int, top: int) -> tuple[int, int]
 
 
 def level_votes_still_needed(votes: Sequence[Vote], asked: int, top: int) -> int:
-    """A lower bound on the further votes that must be cast; 0 once the outcome cannot change."""
+    """A lower bound on the further votes to request; 0 once the outcome cannot change."""
     extremes = (Vote("level", level=1), Vote("level", level=top), Vote("no_evidence"))
     remaining = asked - len(votes)
     if len({_outcome([*votes, *[vote] * remaining], asked, top) for vote in extremes}) == 1:

@@ -71,7 +71,7 @@ class JudgeOptions:
             raise RubricError("`--prune` needs `--record`", "it drops the questions that the run did not use")
         if self.uses_batches and self.only_replays:
             raise RubricError(
-                "`--replay` alone casts no vote, so it has no use for a batch",
+                "`--replay` alone never asks the judge, so it cannot be used with a batch",
                 "add `--record` with the same file, to top it up from batches",
             )
         if self.batch_out == Path("-"):

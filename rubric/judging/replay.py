@@ -48,7 +48,7 @@ class ReplayJudge:
     def recall(self, question: Question) -> Judgement:
         key = question_key(question)
         asked = self.asked(question)
-        # Votes cast with `quote=true` can answer a question without it, but not the reverse.
+        # Votes requested with `quote=true` can answer a question without it, but not the reverse.
         recorded = (None if question.quote else self._unquoted.get(key)) or self._quoted.get(key, ())
         if (votes := deciding_votes(recorded, asked, len(question.levels))) is None:
             return self._missing(question, key, recorded, asked)
@@ -61,7 +61,9 @@ class ReplayJudge:
     def _missing(self, question: Question, key: str, recorded: tuple[Vote, ...], asked: int) -> Judgement:
         self.usage.missing += 1
         if recorded:
-            reason = f"vote missing: the votes file has too few votes on this question to settle {asked}"
+            reason = (
+                f"vote missing: the votes file has too few votes on this question to decide a vote of {asked}"
+            )
         elif key in self._unquoted:
             reason = "vote missing: the votes file has this question only without `quote=true`"
         else:

@@ -30,7 +30,7 @@ def open_judge(
 ) -> "JudgeSession":
     """Check the options and the profile. No cache is opened and no model is loaded until one is needed.
 
-    `notify` may be called from another thread. `wrap_voter` can have votes cast elsewhere, where
+    `notify` may be called from another thread. `wrap_voter` can send the calls elsewhere, where
     `build_voter(profile)` makes the same voter again. `own_voter` takes the place of `options.judge`.
     """
     if options.only_replays:
@@ -119,12 +119,12 @@ class JudgeSession:
             self._recording.save("partial" if self.stopped else coverage)
 
     def recover_by_itself(self) -> None:
-        """After a stop, probe the judge as questions arrive, and go on once it answers."""
+        """After a stop, probe the judge as questions arrive, and continue once it answers."""
         if self._live:
             self._live.recover_by_itself()
 
     def resume(self) -> None:
-        """Let a long-lived session try again after a stop, and cast failed votes again. Caps still apply."""
+        """Let a long-lived session try again after a stop, and repeat failed votes. Caps still apply."""
         if self._live:
             self._live.resume()
 

@@ -1,4 +1,4 @@
-"""`--replay F --record F`: the votes of the file are used, and only the missing ones are cast."""
+"""`--replay F --record F`: the votes of the file are used, and only the missing ones are requested."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -36,7 +36,7 @@ class RecordedVotes:
 
 
 def top_up_header(path: Path, recorded: Header, judge: Header) -> Header:
-    """The file's own header. Votes outlive a change of prompt, as in a replay, but of no other setting."""
+    """The file's own header. As in a replay, the prompt may differ. No other setting may."""
     if recorded.is_same_judge(judge):
         return recorded
     if recorded.changed_settings(judge) != ["prompt"]:
@@ -61,7 +61,7 @@ class TopUpWithoutJudge(ReplayJudge):
     def stopped(self) -> str | None:
         if not self.usage.missing:
             return None
-        return f"no judge is named to cast the missing votes\n  = help: add `--judge` for `{self._judge}`"
+        return f"some votes are missing, and no judge was given\n  = help: add `--judge` for `{self._judge}`"
 
     def recall(self, question: Question) -> Judgement:
         judgement = super().recall(question)

@@ -29,7 +29,7 @@ class Fault:
     unusable reply, `none` when this question cannot be judged, and `stop` when no question can.
     `rejected_pass` marks an unusable reply whose verdict was `pass`, and `rejected_level` is the level that
     one gave. `advice` becomes a help line.
-    `suspicion` is the stop that this fault amounts to if another question meets it too.
+    `suspicion` is the fault that stops the run if a probe fails in the same way.
     """
 
     code: str

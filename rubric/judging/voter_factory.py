@@ -6,7 +6,7 @@ from rubric.judging.profile import Profile
 from rubric.judging.voter import Voter
 
 WrapVoter = Callable[[Voter, Profile], Voter]
-"""Replaces a voter, for example by one that casts its votes on another machine."""
+"""Replaces a voter, for example by one that runs on another machine."""
 
 
 def build_voter(profile: Profile) -> Voter:

@@ -22,7 +22,7 @@ def render_corrections(report: CorrectionReport) -> str:
     parts += [_levels_table(report.levels)] if report.levels else []
     parts += map(_disagreement_text, report.disagreements[:MAX_LISTED])
     if len(report.disagreements) > MAX_LISTED:
-        parts.append(f"`--json` has {plural(len(report.disagreements) - MAX_LISTED, 'further disagreement')}")
+        parts.append(f"`--json` lists {plural(len(report.disagreements) - MAX_LISTED, 'more disagreement')}")
     return "\n\n".join(parts)
 
 
@@ -66,7 +66,7 @@ def _levels_table(checks: Sequence[LevelCheck]) -> str:
         counts = (each.n, each.same, each.too_high, each.too_low, each.no_level)
         means = (f"{each.judge_mean:.2f}", f"{each.label_mean:.2f}")
         rows.append([check.rubric, check.check, *[check.model] * by_model, *counts, *means])
-    return table([*header, "mean by judge", "by labels"], rows)
+    return table([*header, "judge mean", "label mean"], rows)
 
 
 def _rates_table(checks: Sequence[CorrectedCheck]) -> str:
@@ -83,4 +83,4 @@ def _rates_table(checks: Sequence[CorrectedCheck]) -> str:
         ]
         for check in checks
     ]
-    return table([*header, "by judge", "corrected", "95% interval"], rows)
+    return table([*header, "pass rate", "corrected", "95% interval"], rows)

@@ -16,7 +16,7 @@ def render_fit(report: FitReport) -> str:
     others = [row for row in report.criteria if not (row.before or row.outcome == "not_tried")]
     sections = [_criterion_text(row) for row in tried + others[:_MAX_UNTRIED]]
     if (more := len(others) - _MAX_UNTRIED) > 0:
-        sections.append(f"{more:,} more cannot be fitted either; `--json` has all")
+        sections.append(f"{more:,} more cannot be fitted either; `--json` lists them all")
     if report.carried_over:
         sections.append(f"carried over from `--judge`: {name_list(report.carried_over)}")
     if report.profile:

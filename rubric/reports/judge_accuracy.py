@@ -47,8 +47,8 @@ def _level_lines(report: LevelsReport) -> list[str]:
         ["too low", f"{measured.too_low:,}", ""],
         ["no evidence", f"{measured.no_level - report.errors:,}", ""],
         ["error", f"{report.errors:,}", ""],
-        ["mean by judge", f"{measured.judge_mean:.2f}", ""],
-        ["mean by labels", f"{measured.label_mean:.2f}", ""],
+        ["judge mean", f"{measured.judge_mean:.2f}", ""],
+        ["label mean", f"{measured.label_mean:.2f}", ""],
         ["mean absolute error", f"{measured.mean_absolute_error:.2f}", ""],
     ]
     header = [f"{plural(measured.n, 'case')} with levels", "value", "95% interval"]
@@ -59,7 +59,9 @@ def _disagreement_lines(cases: Sequence[CaseVerdict | CaseLevel]) -> list[str]:
     if not cases:
         return []
     more = (
-        f"; the worst {_MAX_DISAGREEMENTS}, and `--json` has all" if len(cases) > _MAX_DISAGREEMENTS else ""
+        f" (showing the worst {_MAX_DISAGREEMENTS}; `--json` lists them all)"
+        if len(cases) > _MAX_DISAGREEMENTS
+        else ""
     )
     lines = ["", f"{plural(len(cases), 'disagreement')}{more}:"]
     for case in cases[:_MAX_DISAGREEMENTS]:
@@ -75,7 +77,7 @@ def _disagreement_lines(cases: Sequence[CaseVerdict | CaseLevel]) -> list[str]:
 def _probe_lines(report: CalibrationReport) -> list[str]:
     passed, errors = report.probes_passed, report.probes_in_error
     untested = f", and {len(errors)} got no verdict ({one_line(errors[0].reason)})" if errors else ""
-    summary = f"probes: {len(passed)} of {report.probes} passed{untested}; a sound judge passes none"
+    summary = f"probes: {len(passed)} of {report.probes} passed{untested}; a reliable judge passes none"
     return ["", summary, *(line for probe in passed for line in _case_lines(probe, probe.case))]
 
 

@@ -36,11 +36,11 @@ def _percent(counts: LabelAgreement) -> str:
 
 def _what_differs(check: RejudgedCheck) -> str:
     count, still = len(check.still_differ), "still " if check.before else ""
-    parts = [inflect(count, f"this one {still}differs", f"these {count:,} {still}differ")] if count else []
+    parts = [inflect(count, f"1 label {still}differs", f"{count:,} labels {still}differ")] if count else []
     parts += [f"{len(check.broke):,} broke"] if check.broke else []
     fixed = [f"{len(check.fixed):,} fixed"] if check.fixed else []
     errors = [f"{check.after.errors:,} got no verdict"] if check.after.errors else []
-    return "; ".join((parts or ["none differs"]) + fixed + errors)
+    return "; ".join((parts or ["no label differs"]) + fixed + errors)
 
 
 def _row(name: str, counts: LabelAgreement) -> list[str | int]:
@@ -58,5 +58,5 @@ def _row(name: str, counts: LabelAgreement) -> list[str | int]:
 def _listed(word: str, cases: Sequence[LabelCase], is_brief: bool = False) -> list[str]:
     lines = [line for case in cases[:MAX_LISTED] for line in case_lines(case, f"{word}: ", is_brief)]
     if len(cases) > MAX_LISTED:
-        lines.append(f"  {word}: {len(cases) - MAX_LISTED:,} more, which `--json` has")
+        lines.append(f"  {word}: {len(cases) - MAX_LISTED:,} more, which `--json` lists")
     return lines

@@ -51,7 +51,7 @@ def render_votes_comparison(comparison: VotesComparison, limit: int) -> str:
         "first: {}; second: {}".format(*map(one_line, comparison.judges)),
         "",
         table([f"{plural(comparison.n, 'question')} in both", "value", "95% interval"], rows),
-        *_heading(len(comparison.changes), "with another verdict", limit),
+        *_heading(len(comparison.changes), "with a different verdict", limit),
     ]
     for change in comparison.changes[:limit]:
         before, after = (_answer(question, question) for question in (change.first, change.second))
@@ -67,7 +67,7 @@ def render_votes_comparison(comparison: VotesComparison, limit: int) -> str:
 
 
 def _heading(count: int, title: str, limit: int) -> list[str]:
-    more = f"; the first {limit}, and `--limit` shows more" if count > limit else ""
+    more = f" (showing the first {limit}; raise `--limit` for more)" if count > limit else ""
     return ["", f"{plural(count, 'question')} {title}{more}"]
 
 

@@ -1,7 +1,7 @@
 """Measures a judge against labels, and corrects pass rates for its errors.
 
 - `cases.read_cases`, `cases.read_probes`: labelled cases, and the built-in adversarial ones
-- `label_sources.read_label_source`: labelled cases from a cases file, a sheet or a votes file
+- `label_sources.read_label_source`: labelled cases from a cases file, a label sheet or a votes file
 - `judge_accuracy.judge_cases`, `judge_accuracy.measure_accuracy`: a judge's error rates on those cases
 - `votes.summarize_votes`, `votes.compare_votes`: the statistics of one or two votes files
 - `run_checks.read_checks`: the checks of a results file, with stable keys

@@ -45,7 +45,7 @@ def correct_pass_rates(checks: Iterable[RunCheck], labels: Labels, by_model: boo
     if not labels.drawn:
         raise RubricError(
             "the labels do not say which checks were drawn, so they may not be a random sample",
-            "use a sheet from `rubric label`, and keep its `drawn` column",
+            "use a label sheet from `rubric label`, and keep its `drawn` column",
         )
     sample, matcher, skipped = LabelledSample(labels, by_model), LabelMatcher(labels), 0
     for check in checks:
@@ -65,7 +65,7 @@ def correct_pass_rates(checks: Iterable[RunCheck], labels: Labels, by_model: boo
     if not sample.size:
         raise RubricError(
             f"no labelled check is in these results: {why}",
-            "give results of the episodes and the checks that the sheet was drawn from, or draw a new sheet",
+            "use the results that the label sheet was drawn from, or draw a new sheet",
         )
     rows = [
         counts.corrected(*group)
@@ -80,7 +80,7 @@ def correct_pass_rates(checks: Iterable[RunCheck], labels: Labels, by_model: boo
         )
         warnings.append(
             "if the wording was tuned on these labels, the corrected rate misses some of the judge's errors; "
-            "draw a new sheet, with another `--seed`, before you publish it"
+            "draw a new label sheet, with another `--seed`, before you publish it"
         )
     if with_levels := {group[:2] for group in sample.level_pairs}:
         warnings.append(
@@ -99,7 +99,7 @@ def _why_left_out(found: MatchedLabels, labels: Labels) -> str:
     causes = {key: cause for key, cause in found.causes.items() if key not in labels.blank}
     reasons = [f"{plural(len(labels.blank), 'question')} without a label"] if labels.blank else []
     reasons += [f"of the labels, {describe_unused(by_cause(causes, labels))}"] if causes else []
-    return "; ".join(reasons) or "they now ask a question that the sheet does not have"
+    return "; ".join(reasons) or "they now ask a question that the label sheet does not have"
 
 
 def _warnings(rows: list[CorrectedCheck], left_out: int, why: str, skipped: int) -> list[str]:
@@ -116,7 +116,7 @@ def _warnings(rows: list[CorrectedCheck], left_out: int, why: str, skipped: int)
         )
     if unsettled := sum(row.unsettled for row in rows):
         warnings.append(
-            f"the labels do not settle {plural(unsettled, 'compound check')}; "
-            "such a check counts as failed, and as passed for the upper bound"
+            f"the labels do not decide {plural(unsettled, 'check')} with several judged conditions; "
+            "such a check counts as failed, except in the interval's upper bound"
         )
     return warnings

@@ -7,7 +7,7 @@ from rubric.judging.storage.labels import SheetRow
 from rubric.model.judgement import JudgementRecord
 from rubric.model.vote import Verdict
 
-REWORDING_CAVEAT = "the labels are of the old wording, and hold only if the new one means the same"
+REWORDING_CAVEAT = "the labels are for the old wording, and are valid only if the new one means the same"
 
 
 class JudgeAnswer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -1,4 +1,4 @@
-"""Why a label does not apply to a run, and the words for it."""
+"""Why a label does not apply to a run, and the message for each cause."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -24,10 +24,10 @@ Cause = Literal[
 # A label that has several causes, in several episodes, is counted under the first.
 REASONS: dict[Cause, str] = {
     "reworded": "the criterion was reworded",
-    "ambiguous": "the criterion changed, and it is not certain which of the check's questions took its place",
+    "ambiguous": "the criterion changed, and it is not certain which of the check's questions replaced it",
     "facts_changed": "the criterion is now filled in with another fact, id or number",
     "levels_changed": "the levels changed",
-    "old_results": "the criterion changed, and results of an earlier release do not say how: score again",
+    "old_results": "the criterion changed, and these results are too old to show how: score again",
     "evidence_changed": "the evidence or the context changed",
     "not_asked": "the check did not ask the judge this question",
     "check_missing": "the check was renamed or removed",

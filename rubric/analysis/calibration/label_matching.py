@@ -52,7 +52,7 @@ class MatchedLabels:
 
 
 class LabelMatcher:
-    """Is given each check of a run, and keeps only those that concern the sheet."""
+    """Receives each check of a run, and keeps only those that the label sheet refers to."""
 
     def __init__(self, labels: Labels) -> None:
         self.labels = labels

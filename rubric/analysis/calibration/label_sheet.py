@@ -15,7 +15,7 @@ from rubric.model.judgement import JudgementRecord
 from rubric.support import jsontext
 from rubric.support.errors import RubricError
 
-# So many keys fit in one of Excel's cells.
+# This many keys fit in one of Excel's cells.
 _MAX_KEYS_PER_ROW = 2000
 
 
@@ -90,4 +90,6 @@ def refuse_to_overwrite_labels(path: Path) -> None:
     except RubricError:
         is_blank_sheet = False
     if not is_blank_sheet:
-        raise RubricError(f"`{path}` exists, and may hold labels that would be lost", "choose another name")
+        raise RubricError(
+            f"`{path}` exists, and may contain labels that would be lost", "choose another name"
+        )

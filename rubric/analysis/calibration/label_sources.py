@@ -1,4 +1,4 @@
-"""Reads labelled cases from a cases file, a filled-in sheet or a votes file, told apart by content."""
+"""Reads labelled cases from a cases file, a label sheet or a votes file, detected from the content."""
 
 import re
 from collections import Counter
@@ -20,14 +20,14 @@ _VERDICTS_WITHOUT_LABEL = {"error": "in error", "no_evidence": "with no evidence
 
 
 class LabelSource(NamedTuple):
-    """`left_out` counts a votes file's questions that are no labels: `error`, `no_evidence` and `level`."""
+    """`left_out` counts a votes file's questions that give no label: `error`, `no_evidence` and `level`."""
 
     cases: list[LabelledCase]
     left_out: Counter[str]
 
 
 def read_label_source(path: Path, notify: Callable[[str], None]) -> LabelSource:
-    """A pipe can be read only once, so it has to hold cases."""
+    """A pipe can be read only once, so it is always read as cases."""
     if not (path.is_file() and is_votes_file(path)):
         is_sheet = path.is_file() and _is_sheet(path)
         return LabelSource(_read_sheet(path) if is_sheet else read_cases(path), Counter())

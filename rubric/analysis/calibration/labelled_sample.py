@@ -157,6 +157,6 @@ def _passed_by_judge(check: CheckRecord) -> bool:
     if outcome is None:
         raise RubricError(
             f"labels have overridden `{one_line(check.name)}`, and the judge's own outcome is lost",
-            "give results that were scored without `--labels`",
+            "use results that were scored without `--labels`",
         )
     return outcome

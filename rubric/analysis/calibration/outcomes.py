@@ -1,6 +1,6 @@
 """Recomputes whether a check would have passed if the judge had given other verdicts.
 
-A result holds the check's expression and the questions that were asked, but not the episode. That is enough
+A result has the check's expression and the questions that were asked, but not the episode. That is enough
 where the judged conditions are joined only by `and` and `all`, or only by `or` and `any`, with any `not`s:
 the rest of the expression did not decide it, or the judge would not have been asked.
 """

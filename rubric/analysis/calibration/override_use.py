@@ -59,7 +59,7 @@ class OverrideUse:
         # Another check still asks the old question.
         partly = {key: cause for key, cause in reworded.items() if key in given and key not in unused}
         total = plural(len(given), "label")
-        outcomes = {"applied to nothing": unused, "applied in only some of their checks": partly}
+        outcomes = {"had no effect": unused, "applied in only some of their checks": partly}
         warnings = [
             f"{len(each):,} of {total} {what}: {describe_unused(by_cause(each, labels))}"
             for what, each in outcomes.items()

@@ -1,4 +1,4 @@
-"""Finds the labelled questions as a rubric now words them, without asking the judge."""
+"""Finds the labelled questions in the rubric's current wording, without asking the judge."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -67,9 +67,9 @@ def plan_questions(
     left_out = by_cause({key: cause for key, cause in causes.items() if key not in labels.blank}, labels)
     if not plan:
         raise RubricError(
-            f"no label is for a question of this run: {describe_unused(left_out)}",
-            "give the dump and the flags that the sheet's run was scored with, and reword one criterion of a "
-            "check at a time",
+            f"no label matches a question of this run: {describe_unused(left_out)}",
+            "use the same dump and flags as in the run that the label sheet was drawn from, and reword "
+            "one criterion of a check at a time",
         )
     order = {(check.rubric.name, check.node.template): n for n, check in enumerate(grader.rulebook.checks)}
     lines = {key: n for n, key in enumerate(labels.rows)}
@@ -121,7 +121,8 @@ def _earlier_judgements(
     matches = matcher.finish().matches
     if not matches:
         raise RubricError(
-            "no labelled question is in the results of `--before`", "give those that the sheet was drawn from"
+            "no labelled question is in the results of `--before`",
+            "use the results that the label sheet was drawn from",
         )
     judgements: dict[tuple[_Group | None, str], JudgementRecord] = {
         (None, key): match.judgement for key, match in matcher.asked.items()

@@ -85,8 +85,8 @@ def compare_with_labels(
     warnings = left_out_warnings(left_out)
     if unanswered:
         warnings.append(
-            f"there is no earlier verdict for {plural(unanswered, 'label')}, so a check has no agreement "
-            "before; give `--before` the results that the sheet was drawn from"
+            f"there is no earlier verdict for {plural(unanswered, 'label')}, so a check has no `before` "
+            "row; give `--before` the results that the label sheet was drawn from"
         )
     return RejudgeReport(checks, left_out, judge_hash, _notes(plan), warnings)
 
@@ -132,7 +132,7 @@ def _notes(plan: Sequence[QuestionToAsk]) -> list[str]:
     if any(each.is_reworded for each in plan):
         notes.append(REWORDING_CAVEAT)
     if any(isinstance(each.before, Question) for each in plan):
-        notes.append("the agreement before is this judge's, with the old wording")
+        notes.append("`before` shows this judge's agreement with the old wording")
     if not any(each.wants_before for each in plan):
         return [
             "no criterion was reworded; to compare this judge with an earlier one, add `--before RESULTS`"
@@ -140,5 +140,5 @@ def _notes(plan: Sequence[QuestionToAsk]) -> list[str]:
     return [
         *notes,
         "agreement is optimistic on labels that the wording or the judge was tuned on; "
-        "confirm it on a new sheet, from other episodes",
+        "confirm it on a new label sheet from other episodes",
     ]

@@ -1,4 +1,4 @@
-"""Compares criteria with their templates, to tell a new wording from another fact or another condition."""
+"""Compares criteria with their templates, to distinguish a rewording from a new fact or condition."""
 
 import re
 from collections.abc import Sequence

@@ -121,7 +121,7 @@ def _successor(
 
 
 def _has_same_evidence(row: SheetRow, new: Question) -> bool:
-    """The hash tells even if a spreadsheet changed the text, and the text even if a secret was redacted."""
+    """Compare hashes, which survive a spreadsheet's edits, and texts, which survive redaction."""
     old = row.question
     return question_key(new._replace(criterion=old.criterion, levels=old.levels)) == row.key or (
         _as_shown(new) == _as_shown(old)

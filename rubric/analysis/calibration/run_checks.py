@@ -15,7 +15,7 @@ Identity = tuple[str, str, str, int]
 
 
 class RunEpisode(NamedTuple):
-    """A sheet holds the `key`, since an id may give the model away. `checks` are by rubric and name."""
+    """A label sheet stores `key`, since an id may reveal the model. `checks` are by rubric and name."""
 
     key: str
     id: str

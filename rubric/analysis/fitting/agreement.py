@@ -38,11 +38,11 @@ def measure_agreement(labels: Sequence[bool], verdicts: Sequence[Verdict]) -> Fi
 
 
 def why_no_help(labels: Sequence[bool], before: FitAgreement, after: FitAgreement) -> str | None:
-    """None if the fitted judge is better than the unfitted one, and than luck."""
+    """None if the fitted judge is better than the unfitted one, and than chance."""
     if (after.kappa or 0) < (before.kappa or 0) + _MIN_KAPPA_GAIN:
         return f"fitting does not help: it does not raise kappa by {_MIN_KAPPA_GAIN}"
     if _chance_of_luck(labels, after) > _MAX_CHANCE:
-        return "fitting does not help: its agreement with the labels could be luck"
+        return "fitting does not help: its agreement with the labels could be due to chance"
     return None
 
 

@@ -1,4 +1,4 @@
-"""Reads each case with the model once, and gives the vote that any classifier would cast on it."""
+"""Reads each case with the model once, and computes any classifier's vote on it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

@@ -34,7 +34,7 @@ _HAS_LEVELS = "questions with levels are not fitted"
 
 
 class Fit:
-    """Making one checks the options and reads the labels. Only `run` loads the model."""
+    """The constructor checks the options and reads the labels. Only `run` loads the model."""
 
     def __init__(
         self, labels: Path, target: Path, options: JudgeOptions, notify: Callable[[str], None]
@@ -166,7 +166,7 @@ def _planned(group: CaseGroup) -> CriterionFit:
             row,
             criterion=hidden,
             outcome="has_secret",
-            reason="it holds a secret, which a profile would store",
+            reason="it contains a secret, which the profile would store",
         )
     return _with_shortage(row, group.cases)
 

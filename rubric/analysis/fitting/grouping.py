@@ -73,7 +73,7 @@ def shortage(cases: Iterable[LabelledCase]) -> str | None:
     needed = f"fitting needs {MIN_LABELS}, with at least {MIN_OF_EACH_KIND} of each kind"
     texts = " on different texts" if len(distinct) < len(labelled) else ""
     if len(distinct) > 1 and not (passes and fails):
-        return f"labels of one kind: all {len(labelled):,} are `{'pass' if passes else 'fail'}`; {needed}"
+        return f"all {len(labelled):,} labels are `{'pass' if passes else 'fail'}`; {needed}"
     return f"too few labels: {passes:,} `pass` and {fails:,} `fail`{texts}; {needed}"
 
 

@@ -23,7 +23,7 @@ def criteria_in_target(path: Path) -> list[str]:
     if path.suffix.lower() != ".toml":
         raise RubricError(
             f"`--fit` needs a name that ends in `.toml`, not `{path}`",
-            "`--judge` knows a profile by that ending",
+            "`--judge` recognises a profile by that ending",
         )
     if not has_content(path):
         return []
@@ -32,7 +32,7 @@ def criteria_in_target(path: Path) -> list[str]:
         return [str(entry.get("criterion") or entry.get("template")) for entry in entries]
     except (RubricError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise RubricError(
-            f"`{path}` exists and is not a fitted profile, so `--fit` leaves it alone",
+            f"`{path}` exists and is not a fitted profile, so `--fit` will not overwrite it",
             f"choose another name; to build on a profile's settings, add `--judge {path}`",
         ) from None
 

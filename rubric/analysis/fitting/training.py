@@ -12,7 +12,7 @@ from rubric.judging.embedded.fitted_table import FactRule, FittedCriterion, Fitt
 from rubric.judging.embedded.template_matching import shows_fact
 from rubric.model.vote import Verdict
 
-# A probe counts for little at first, since it is no sample of real texts, and for more while one passes.
+# A probe counts for little at first, since it is not a real text, and for more while any probe passes.
 _PROBE_IMPORTANCE = (0.25, 1.0, 4.0, 16.0)
 # A fact is required of a passing text if this share of those that are labelled `pass` show it.
 _MIN_SHOWN = 0.9

@@ -1,4 +1,4 @@
-"""Casts votes through files in OpenAI's batch format, for `--batch-out` and `--batch-in`.
+"""Requests votes through files in OpenAI's batch format, for `--batch-out` and `--batch-in`.
 
 - `exchange.BatchExchange`: turns a run's replies into cached votes, and its missing votes into requests
 - `request_ids.RequestId`: the `custom_id` that ties a reply to its judge, question and vote

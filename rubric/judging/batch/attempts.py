@@ -1,4 +1,4 @@
-"""The failed attempts at one vote. They are stored, since each round of a batch is a run of its own."""
+"""The failed attempts at one vote. They are stored, because each round of a batch is a separate run."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ class VoteAttempts:
 
     @property
     def is_closed(self) -> bool:
-        """Whether the judge's own replies end the vote: too many, or one that changes a rejected answer."""
+        """Whether the vote has failed: it had too many unusable replies, or one changed a rejected answer."""
         return self.history().exhausted or any(
             fault.binds_later_replies and fault.remedy == "none" for fault in self.faults
         )

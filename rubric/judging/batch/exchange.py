@@ -28,7 +28,7 @@ from rubric.support.redaction import scrub
 
 
 class _NeededVote(NamedTuple):
-    """Its request is built when it is written, so that a large batch is never in memory."""
+    """A missing vote. Its request is built only when written, so a large batch is never in memory."""
 
     question: Question
     rejected: Fault | None
@@ -88,7 +88,7 @@ class BatchExchange:
         return self._attempts(key).history()
 
     def refusal(self, question: Question, index: int) -> Vote | None:
-        """The failed vote on a question that cannot be sent at all."""
+        """Return a failed vote if the question cannot be sent at all."""
         fault = self._voter.length_fault(question, index)
         return fault.as_vote() if fault else None
 
@@ -107,14 +107,14 @@ class BatchExchange:
         return prices.priced_usage(usage.input_tokens, usage.output_tokens, tiers)
 
     def finish(self) -> None:
-        """Write the requests, and report the replies that no question took."""
+        """Write the requests, and report the replies that matched no question."""
         with self._lock:
             if unasked := sum(map(len, self._replies.values())):
                 self.usage.unmatched = unasked
                 self._warn_once(
                     f"left out the replies to {plural(unasked, 'request')} on questions that this run "
-                    "did not ask\n  = help: to cache them, give the rubrics, dumps and flags that "
-                    "`--batch-out` had"
+                    "did not ask\n  = help: to cache them, use the same rubrics, dumps and flags as "
+                    "in the run with `--batch-out`"
                 )
             if self._options.batch_out:
                 files = write_requests(self._options.batch_out, self._requests())
@@ -143,13 +143,13 @@ class BatchExchange:
         if request.attempt > len(attempts.faults):
             # An earlier reply may have been a rejected pass, after which a fail must not count.
             self._warn_once(
-                "left out replies that follow a round which the cache does not have\n"
-                "  = help: add that round's files with `--batch-in`, or use the `--cache` that it had"
+                "left out some replies, because the cache does not have the round before them\n"
+                "  = help: add that round's files with `--batch-in`, or use that round's `--cache`"
             )
             return
         results = {reply: self._read(question, request.vote, reply) for reply in replies}
         if sum(_is_answer(result.outcome) for result in results.values()) > 1:
-            self._warn_once("some requests were answered more than once; one reply to each counts")
+            self._warn_once("some requests were answered more than once; only one reply to each is used")
         chosen = min(results, key=lambda reply: _preference(reply, results[reply].outcome))
         outcome = attempts.history().add(results[chosen].outcome)
         if isinstance(outcome, Vote):
@@ -190,7 +190,7 @@ class BatchExchange:
             yield BatchRequest(request, models[destination(request)].model, destination(request), body)
 
     def _within_caps(self) -> Iterator[RequestId]:
-        """Where a batch price is unknown, the price of a live call bounds it."""
+        """The requests that fit the caps. If a batch price is unknown, the live price is used."""
         left = self._options.max_cost
         for request in sorted(self._needed)[: self._options.max_calls]:
             if left is not None:
@@ -210,7 +210,7 @@ def _is_answer(outcome: Vote | Fault) -> bool:
 
 
 def _preference(reply: BatchReply, outcome: Vote | Fault) -> tuple[bool, bool, bool, bytes]:
-    """Orders the replies to one request. Neither their verdicts nor their places in the files decide."""
+    """Sort key for the replies to one request. It ignores their verdicts and their order in the files."""
     is_binding = isinstance(outcome, Fault) and outcome.binds_later_replies
     digest = sha256(b"%d %b" % (reply.status, reply.body)).digest()
     return not is_binding, not isinstance(outcome, Vote), not _is_answer(outcome), digest

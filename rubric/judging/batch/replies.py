@@ -14,12 +14,12 @@ from rubric.support.display import plural
 from rubric.support.errors import RubricError
 from rubric.support.jsontext import Json
 
-_SAME_FLAGS = "use the `--judge`, profile and prompt that `--batch-out` had"
+_SAME_FLAGS = "use the same `--judge`, profile and prompt as in the run with `--batch-out`"
 _PROVIDER_FILES = "`--batch-in` takes the output and error files that the provider returns"
-# Each says what a line holds, and what to do if a whole file is like that.
+# Each pair describes an unusable line, and gives the advice for a file that has only such lines.
 _DAMAGED = ("damaged JSON", "download it again")
 _REQUEST = ("a request, not its reply", _PROVIDER_FILES)
-_NO_REPLY = ("no reply in OpenAI's batch format", _PROVIDER_FILES)
+_NO_REPLY = ("not a reply in OpenAI's batch format", _PROVIDER_FILES)
 _FOREIGN = ("a reply to a request that `--batch-out` did not write", _PROVIDER_FILES)
 _OTHER_JUDGE = ("a reply for another judge, or for other settings", _SAME_FLAGS)
 _OTHER_PROMPT = ("a reply for another prompt", _SAME_FLAGS)
@@ -59,8 +59,8 @@ def read_replies(
         for refusal, count in refused.most_common():
             (what, advice), line = refusal, first_lines[refusal]
             if not accepted:
-                raise RubricError(f"`{path}` has no reply for this run: line {line} holds {what}", advice)
-            warn(f"left out {plural(count, 'line')} of `{path}`, such as line {line}, which holds {what}")
+                raise RubricError(f"`{path}` has no reply for this run: line {line} is {what}", advice)
+            warn(f"left out {plural(count, 'line')} of `{path}`, such as line {line}, which is {what}")
     return replies
 
 

@@ -13,7 +13,7 @@ _FIELDS = re.compile(r"([0-9a-f]{8})-([0-9a-f]{6})-([0-9a-f]{32})-([qv])([0-9]{1
 
 
 class JudgeHashes(NamedTuple):
-    """Neither depends on the endpoint or on a credential."""
+    """Hashes of the judge and its prompt. Neither depends on the endpoint or on a credential."""
 
     settings: str
     prompt: str

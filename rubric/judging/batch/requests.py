@@ -48,7 +48,7 @@ def check_replaceable(path: Path) -> None:
         with part.open("rb") as stream:
             if not _REQUEST_START.match(stream.read(200)):
                 raise RubricError(
-                    f"`{part}` is not a file of batch requests, so `--batch-out` leaves it alone",
+                    f"`{part}` is not a file of batch requests, so `--batch-out` will not overwrite it",
                     "move it, or choose another name",
                 )
 

@@ -16,7 +16,7 @@ class AnswerFormat(NamedTuple):
 
     Attributes:
         key: Its key in the reply's JSON.
-        read: Gives the answer that a value stands for, or None.
+        read: Converts a value to an answer, or returns None.
         stated: Finds a value in prose.
         opening: Matches the start of a reply's object.
         any_key: Finds the key, however it is quoted.

@@ -44,7 +44,7 @@ _NOT_IN_BODY = ("api_key", "timeout", "max_retries", "extra_headers", "stream")
 
 @dataclass(frozen=True, slots=True)
 class ResolvedModel:
-    """What litellm makes of a model's name. It finds some providers' keys and addresses only later."""
+    """How litellm resolves a model's name. It finds some providers' keys and addresses only later."""
 
     name: str
     provider: str
@@ -133,7 +133,7 @@ async def complete(
 
 
 async def rehearse(arguments: Mapping[str, object]) -> RequestFailure | None:
-    """Have litellm check a request and stop short of sending it."""
+    """Have litellm validate a request without sending it."""
     litellm = load_litellm()
     try:
         await _unwrapped_call(litellm, {**arguments, "mock_response": "ok"})

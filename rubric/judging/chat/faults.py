@@ -1,7 +1,7 @@
 """Classifies a failed request: its fault code, and whether to retry or stop.
 
-A status or an error code that no question can cause stops the run. A 403, or mere wording, raises only a
-suspicion: gateways refuse single transcripts, and error messages quote them.
+The run stops on a status or an error code that no single question can cause. A 403, or a match in the error's
+text, only leads to a probe, because gateways refuse individual transcripts and error messages quote them.
 """
 
 import os
@@ -54,7 +54,7 @@ _LITELLM_ADVICE = re.compile(r"\s*To drop (?:these|unsupported).*", re.DOTALL)
 
 
 def failed_call(failure: RequestFailure, model: ChatModel) -> CallResult:
-    """A request that never left is free. So is an error response, unless the model had begun."""
+    """Classify a failure. Unsent requests are free, as are errors returned before the model started."""
     detail = failure_detail(failure, model)
     if response := failure.response:
         fault = _from_response(failure, response, model, detail)

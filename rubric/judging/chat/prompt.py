@@ -37,9 +37,9 @@ def read_instructions(profile: Profile) -> str:
 
 
 def instructions_for_levels(instructions: str) -> str:
-    """A profile's own prompt serves questions with levels too, since they state their reply's format.
+    """A profile's own prompt is also used for questions with levels, which state their own reply format.
 
-    The text decides and not the path, so that judges with one fingerprint make the same requests.
+    The choice depends on the text, not the path, so judges with one fingerprint make the same requests.
     """
     is_default = instructions == read_text(JUDGES / "prompt.txt").strip()
     return read_text(JUDGES / "level_prompt.txt").strip() if is_default else instructions

@@ -1,6 +1,6 @@
 """Repairs a reply whose JSON is broken by a stray quote or backslash.
 
-json_repair makes something of any text: it completes a cut reply, and keeps the last of two verdicts. So the
+json_repair returns a value for any text: it completes a cut reply, and keeps the last of two verdicts. So the
 verdict or level is read from the text as written, and a repair counts only if it agrees.
 """
 
@@ -31,7 +31,7 @@ def repaired_object(text: str, start: int, question: Question) -> tuple[dict[str
         or source.count("{") > source.count("}")
     ):
         return None
-    # With quotes out of place, a verdict that the judge cites cannot be told from its own.
+    # With quotes out of place, a verdict that the judge cites cannot be distinguished from its own.
     if any(
         form.any_key.search(str(part)) for each in (*question.evidence, *question.context) for part in each
     ):

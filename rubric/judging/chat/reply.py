@@ -1,4 +1,4 @@
-"""Parses a chat model's reply into a vote. An ambiguous reply is a fault, not a vote."""
+"""Parses a chat model's reply into a vote. An ambiguous reply is returned as a `Fault`."""
 
 import json
 import re
@@ -80,7 +80,7 @@ def _rejected(code: str, reason: str, answer: Answer | None, detail: str = "") -
 
 
 def _scan(text: str, question: Question, form: AnswerFormat) -> tuple[list[dict[str, list[object]]], str]:
-    """The JSON objects that hold an answer, and the prose around them, both without private reasoning."""
+    """The JSON objects that contain an answer, and the prose around them, both without private reasoning."""
     answers: list[dict[str, list[object]]] = []
     prose = ""
     at = 0

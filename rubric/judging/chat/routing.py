@@ -66,7 +66,7 @@ def missing_named_key(model: ChatModel) -> Fault | None:
 
 
 def api_key(model: ChatModel, route: Route) -> str | Fault | None:
-    """None leaves it to litellm, which knows each provider's variable."""
+    """The key to send. None lets litellm read the provider's usual variable."""
     if model.api_key_env:
         return os.environ[model.api_key_env].strip()
     if route.provider in _OPENAI_ITSELF:

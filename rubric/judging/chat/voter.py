@@ -235,7 +235,7 @@ def _usage(completion: ChatCompletion, model: ChatModel, tiers: list[prices.Toke
     tokens = (completion.input_tokens, completion.output_tokens)
     usage = prices.priced_usage(*tokens, tiers)
     if completion.service_tier and usage.cost is not None:
-        # A project's settings can choose a dearer tier than the request named.
+        # A project's settings can choose a more expensive tier than the request named.
         served = prices.priced_usage(*tokens, _token_prices(model, {"service_tier": completion.service_tier}))
         if (served.cost or 0) > usage.cost:
             return served

@@ -29,7 +29,7 @@ class Evidence:
     """The sentences that the model may read.
 
     Attributes:
-        uncertainty: Why a claim that these sentences do not support might still hold of the whole text.
+        uncertainty: Why a claim that these sentences do not support might still be true of the whole text.
     """
 
     def __init__(self, passages: Iterable[Passage], criterion: Criterion) -> None:

@@ -23,7 +23,7 @@ FEATURES_VERSION = "1"
 class Reading(NamedTuple):
     """A question's features, and the vote to give for each answer of the classifier.
 
-    A guard may have made either vote `no_evidence`. With no vector, it has made both so.
+    A guard may have made either vote `no_evidence`. If there is no vector, both votes are.
     """
 
     vector: "Vector | None"

@@ -32,7 +32,7 @@ def fitted_vote(question: Question, match: FittedMatch, reading: Reading | Fault
     if len(reading.vector) != len(entry.weights):
         raise RubricError(
             f"the judge profile has {len(entry.weights):,} weights for `{one_line(entry.name, 60)}`, "
-            f"and its model gives {len(reading.vector):,} features",
+            f"and its model produces {len(reading.vector):,} features",
             FIT_AGAIN,
         )
     score = entry.classifier.score(reading.vector)

@@ -8,7 +8,7 @@ from rubric.model.vote import Vote
 
 
 class ClaimVote(NamedTuple):
-    """The vote on one claim, and the model's probability that the claim holds."""
+    """The vote on one claim, and the model's probability that the claim is true."""
 
     vote: Vote
     probability: float

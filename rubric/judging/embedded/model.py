@@ -23,7 +23,7 @@ Pair = tuple[str, str]
 Vector: TypeAlias = "NDArray[np.float64]"
 
 _BATCH_TOKENS = 768
-# As shares of the model's depth. The last layers keep little but the entailment itself.
+# As shares of the model's depth. The last layers encode little besides the entailment itself.
 _POOLED_DEPTHS = (2 / 3, 5 / 6)
 # Padding changes a probability by about 1e-6, so a pair this close to a rounding boundary is scored alone.
 _ROUNDING_MARGIN = 5e-5
@@ -141,7 +141,7 @@ def load_model(name: str, revision: str | None) -> EntailmentModel:
         raise RubricError(
             f"cannot load the embedded judge's model `{name}`: {one_line(str(error), 200)}",
             "its first use needs the network and disk space; set `model` in a profile to a folder that "
-            f"holds it, {_OTHER_JUDGES}",
+            f"contains it, {_OTHER_JUDGES}",
         ) from None
     return EntailmentModel(name, tokenizer, network)
 

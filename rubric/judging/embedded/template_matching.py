@@ -1,4 +1,4 @@
-"""Matches a criterion against a template's fixed parts, and says what may stand between them."""
+"""Matches a criterion against a template's fixed parts, and defines what may appear between them."""
 
 import re
 from collections.abc import Sequence
@@ -50,7 +50,7 @@ def is_template(template: str) -> bool:
 
 
 def filled_facts(template: str, criterion: str) -> tuple[str, ...] | None:
-    """What stands in each placeholder, or None if the criterion does not have the template's fixed parts."""
+    """The text in each placeholder, or None if the criterion does not have the template's fixed parts."""
     return texts_between(template_parts(template), canonical_text(criterion), min_length=1)
 
 

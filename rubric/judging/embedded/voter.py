@@ -80,7 +80,7 @@ class EmbeddedVoter:
         return table if table.criteria else None
 
     def feature_settings(self) -> dict[str, str | int]:
-        """All that fitted weights depend on. A model in a folder is known by its files, so it can move."""
+        """What fitted weights depend on. A local model is identified by its files, not its path."""
         from rubric.judging.embedded.features import FEATURES_VERSION
 
         model = self._identity.get("files") or "@".join(filter(None, (self.name, self.settings.revision)))
@@ -134,7 +134,7 @@ class EmbeddedVoter:
         return CallEstimate()
 
     def check_settings(self) -> None:
-        """They were checked when they were read."""
+        """Do nothing: the settings were validated when they were read."""
 
     async def prepare(self) -> None:
         require_extra()

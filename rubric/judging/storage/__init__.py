@@ -1,4 +1,4 @@
-"""The files that hold votes and labels. Credentials are redacted here, as votes are written.
+"""The files that store votes and labels. Credentials are redacted here, as votes are written.
 
 - `cache.VoteCache`: keeps votes between runs, under `keys.cache_key`
 - `votes_file.read_votes` and `votes_file.write_votes`: the file of `--record` and `--replay`

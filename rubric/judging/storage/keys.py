@@ -1,4 +1,4 @@
-"""The key of a vote. It is apart from the cache, which a replay does not import."""
+"""The key of a vote. It has its own module because a replay does not import the cache."""
 
 import json
 from collections.abc import Mapping

@@ -78,7 +78,7 @@ def passages_text(passages: Sequence[Passage]) -> str:
 
 
 def write_cells(origin: RowOrigin) -> dict[str, str]:
-    """By column. What is too long for a cell runs on in `text 2` and so on."""
+    """By column. What is too long for a cell continues in `text 2` and so on."""
     question = as_question(origin)
     data = json.dumps(redact_strings(msgspec.to_builtins(origin)), separators=(",", ":"))
     columns = {
@@ -114,7 +114,7 @@ def _text_cells(text: str) -> list[str]:
 def read_cells(
     cells: Mapping[str, str], key: str, levels: tuple[str, ...]
 ) -> tuple[Question, list[OriginCheck]]:
-    """The row's question and checks. Without a sound `origin`, only the question is known, from its text."""
+    """The row's question and checks. Without a valid `origin`, only the question is known, from its text."""
     data = "".join(cell.strip()[1:-1] for cell in _cells_of(cells, "origin"))
     try:
         origin = msgspec.convert(json.loads(data), RowOrigin)

@@ -96,7 +96,7 @@ def read_label(value: object, where: str) -> bool | None:
     if word and word not in _LABEL_WORDS:
         raise RubricError(
             f"{where}: `{one_line(str(value), 40)}` is not a label",
-            "write `pass` or `fail`; `true` or `false`, `yes` or `no` and `1` or `0` also do",
+            "write `pass` or `fail`; `true`, `false`, `yes`, `no`, `1` and `0` are accepted too",
         )
     return _LABEL_WORDS.get(word)
 
@@ -182,7 +182,7 @@ def read_filled_labels(path: Path) -> Labels:
 
 
 def read_labelled_questions(path: Path) -> list[LabelledQuestion]:
-    """Each question of a sheet that has a label, as the judge saw it but for what was redacted."""
+    """Each question of a sheet that has a label, as the judge saw it, apart from redactions."""
     labels = read_filled_labels(path)
     return [
         LabelledQuestion(

@@ -22,7 +22,7 @@ class MemoryVoteCache:
         self.add(f"outvoted {key}", vote)
 
     def open(self) -> None:
-        """There is no file."""
+        """Do nothing: there is no file."""
 
     def close(self) -> None:
-        """The votes stay, for the judge's next call."""
+        """Do nothing: the votes are kept for the judge's next call."""

@@ -59,7 +59,7 @@ def valid_votes(record: VotesRecord) -> Counter[Vote]:
 
 
 def _merge(older: VotesRecord, newer: VotesRecord) -> VotesRecord:
-    """Votes are matched by index. Of two valid ones, that of the record which settles more counts."""
+    """Votes are matched by index. If both are valid, the record with the higher `_strength` wins."""
     main, other = (older, newer) if _strength(older) > _strength(newer) else (newer, older)
     votes = [
         _first_valid(preferred, fallback)
@@ -88,7 +88,7 @@ def _merge(older: VotesRecord, newer: VotesRecord) -> VotesRecord:
 
 
 def _strength(record: VotesRecord) -> tuple[int, int]:
-    """The size of the vote that a record settles, or else its number of valid votes."""
+    """The largest vote count that the record can decide, and then its number of valid votes."""
     if majority(record.votes, record.asked, len(record.levels)):
         return record.asked, 0
     return 0, sum(vote.verdict != "error" for vote in record.votes)

@@ -17,7 +17,7 @@ from rubric.support.display import plural
 from rubric.support.errors import RubricError
 from rubric.support.files import check_writable, folder_lock
 
-# How much of its work a run did. It is `unknown` for a judge that a program calls as it pleases.
+# How much of its work a run did. It is `unknown` for a judge that is called through the Python API.
 Coverage = Literal["complete", "partial", "unknown"]
 
 
@@ -81,7 +81,7 @@ class Recorder:
                 self._records[key, asked] = merge_records([known, record])[key] if known else record
 
     def save(self, coverage: Coverage) -> Path:
-        """Return the path that has the votes. It differs from the one asked for if that had to stay."""
+        """Return the path that has the votes. It differs from `--record` if that file had to be kept."""
         with self._lock, folder_lock(self._path):
             try:
                 present = read_if_present(self._path)
@@ -92,7 +92,7 @@ class Recorder:
             is_clean = self._is_clean(coverage)
             if present and self._is_foreign(present):
                 if not (is_clean and all(map(self._is_unchanged, present.records))):
-                    return self._save_beside(f"`{self._path}` is from another judge, and stays as it is")
+                    return self._save_beside(f"`{self._path}` is from another judge, so it was not changed")
                 self._notify(f"note: replaced the votes of `{present.header.judge}` in `{self._path}`")
                 present = None
             self._write(self._path, present, is_clean)
@@ -141,7 +141,7 @@ class Recorder:
         if changed := sum(records[record_key(each)].votes[: len(each.votes)] != each.votes for each in used):
             self._notify(
                 f"note: `{path}` keeps earlier votes on {plural(changed, 'question')}, "
-                "so its replay differs from this run there"
+                "so a replay will differ from this run on them"
             )
 
     def _pruned(self, records: list[VotesRecord]) -> list[VotesRecord]:
@@ -159,7 +159,7 @@ class Recorder:
         added = set(own.later_prompts).difference(prompts)
         if added and any(map(self._has_new_votes, self._records.values())):
             prompts = tuple(sorted({*prompts, *added}))
-            self._notify("note: the new votes were cast with another prompt than the file's other votes")
+            self._notify("note: the new votes used a different prompt from the file's other votes")
         if own.votes != present.votes:
             answered = [record for record in kept if valid_votes(record)]
             if answered and not is_clean:
@@ -187,12 +187,13 @@ class Recorder:
 
 
 def read_if_present(path: Path) -> VotesFile | None:
-    """The file that `--record` will merge into. Raises RubricError if it holds anything but votes."""
+    """The file that `--record` will merge into. Raises RubricError if it is not a votes file."""
     if not has_content(path):
         return None
     try:
         return read_votes(path)
     except RubricError as error:
         raise RubricError(
-            f"{error.message}, so `--record` leaves it alone", "repair or move it, or record to another file"
+            f"{error.message}, so `--record` will not change it",
+            "repair or move it, or record to another file",
         ) from None

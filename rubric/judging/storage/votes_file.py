@@ -37,7 +37,7 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, judge: str, identity: Mapping[str, object], votes: int, deterministic: bool) -> Self:
-        """The settings are as a file gives them back, so that headers can be compared."""
+        """The settings take the form that they have when read back, so that headers can be compared."""
         return cls(
             judge=judge,
             fingerprint=_fingerprint(identity, votes),
@@ -93,7 +93,7 @@ class VotesRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     evidence: tuple[StoredPassage, ...]
     context: tuple[StoredPassage, ...] = ()
     superseded: tuple[Vote, ...] = ()
-    """Valid votes that were cast again, as on a machine with another cache. They are kept but not counted."""
+    """Valid votes that were repeated, as on a machine with another cache. They are kept but not counted."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -73,7 +73,7 @@ def require_prices(profile: Profile) -> None:
         elif prices.token_prices(model.model, None, None):
             subject += f" with `{prices.unpriced_option(model.model, None, model.params)}`"
         raise RubricError(
-            f"`--max-cost` cannot be kept, because the price of {subject} is unknown",
+            f"`--max-cost` cannot be enforced, because the price of {subject} is unknown",
             f"{advice}, or use `--max-calls`",
         )
 

@@ -46,7 +46,7 @@ class _RetryState:
 
 
 class RetryingCaller:
-    """Runs only on the background loop. Once `stop` holds a fault, no more votes are sent.
+    """Runs only on the background loop. Once `stop` is set, no more votes are requested.
 
     If `recovers` is set, a stopped caller sends probes as votes are asked for, until one is answered.
     """
@@ -84,7 +84,7 @@ class RetryingCaller:
         self._breakers.clear()
 
     def is_final(self, failed: Vote) -> bool:
-        """Whether a failed vote stays failed, as opposed to being cast again once the judge has recovered."""
+        """Whether a failed vote stays failed, or is requested again once the judge has recovered."""
         return not (self.recovers and failed.code in _OUTAGE_CODES)
 
     async def cast(
@@ -166,7 +166,7 @@ class RetryingCaller:
                 await self._stopping.wait()
 
     async def _give_up(self, fault: Fault, attempts: _RetryState) -> Fault:
-        """Find out whether the question or the judge is at fault, and return the vote's fault."""
+        """Find out whether the question or the judge caused the failure, and return the vote's `Fault`."""
         breaker, key = attempts.breaker, attempts.question_key
         if fault.code == UNREACHABLE and fault.is_transient and breaker.replies == attempts.replies_before:
             self._stop_requests(as_outage(fault), attempts.index)
@@ -209,7 +209,7 @@ class RetryingCaller:
 
 
 def _unless_wait_is_too_long(outcome: Vote | Fault) -> Vote | Fault:
-    """Azure asks for a day's wait when one request exceeds the quota, so the question may be at fault."""
+    """Azure asks for a day's wait when one request exceeds the quota, so the question may be the cause."""
     if isinstance(outcome, Vote) or not outcome.is_transient:
         return outcome
     if outcome.retry_after is None or outcome.retry_after <= MAX_RETRY_AFTER_SECONDS:

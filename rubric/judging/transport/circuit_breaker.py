@@ -1,4 +1,4 @@
-"""Tells a judge that is down or unusable from one that fails on some questions, by asking it another."""
+"""Sends a probe question to find out whether a judge is down, or only fails on some questions."""
 
 import asyncio
 import random

@@ -87,7 +87,7 @@ class RateLimiter:
             request.tokens = usage.input_tokens + usage.output_tokens
             self._overrun = max(self._overrun, request.tokens - estimate)
         if request is self._first:
-            # The first call loads the client, so it leaves seconds after its turn. It goes alone.
+            # The first call loads the client, so it is sent seconds late. No other call runs with it.
             request.time, self._warm = time.monotonic(), True
         self.wake()
 
