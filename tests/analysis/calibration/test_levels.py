@@ -72,7 +72,7 @@ def test_labels_override_levels_and_are_compared_with_them(run, score):
     ]
     assert json.loads(run("label", "results.jsonl", "--labels", "sheet.csv", "--json").stdout) == before
     assert "same level" in run("label", "results.jsonl", "--labels", "sheet.csv").stdout
-    with pytest.raises(RubricError, match="may hold labels"):
+    with pytest.raises(RubricError, match="may contain labels"):
         run("label", "results.jsonl", "--out", "sheet.csv")
 
 

@@ -112,7 +112,7 @@ def test_one_command_tries_a_new_wording(project, server, version):
     assert "5" in project.rejudge("--dry-run").stdout and server.count == asked
     done = project.rejudge("--record", "votes.jsonl")
     assert server.count == asked + 5
-    assert 'r "sends": agreement 60% to 60%; this one still differs; 1 broke; 1 fixed' in done.stdout
+    assert 'r "sends": agreement 60% to 60%; 1 label still differs; 1 broke; 1 fixed' in done.stdout
     assert "was: mentions apples\n  now: says that apples were sent" in done.stdout
     assert "optimistic" in done.stderr and "old wording" in done.stderr
     report = project.report()
@@ -138,7 +138,7 @@ def test_another_judge_is_compared_with_the_old_results(project):
         lambda request: vote("pass" if any(t in request.evidence for t in TRUE) else "fail")
     ) as other:
         assert (
-            "agreement 60% to 100%; none differs"
+            "agreement 60% to 100%; no label differs"
             in project.rejudge("--before", "old.jsonl", *other.flags).stdout
         )
 
@@ -168,7 +168,7 @@ def test_label_uses_the_old_labels_and_lists_the_disagreements(project, version)
     project.score()
     new = project.corrected()
     assert [new["checks"][0][key] for key in ("labelled", "reworded", "corrected_pass_rate")] == [5, 5, 0.6]
-    assert "reworded for 5 of 5 labels" in new["warnings"][0] and "new sheet" in new["warnings"][1]
+    assert "reworded for 5 of 5 labels" in new["warnings"][0] and "new label sheet" in new["warnings"][1]
     assert [(each["kind"], *texts(each["cases"])) for each in new["disagreements"]] == [
         ("false_pass", "apples were shipped"),
         ("false_fail", "maybe apples"),
@@ -279,7 +279,7 @@ def test_overrides_that_apply_to_nothing_are_counted_by_cause(project, flags):
     project.dump(episodes([*REPLIES[:3], "changed"]))
     project.score("--record", "votes.jsonl")
     [warning] = project.score("--labels", "sheet.csv", *flags)
-    assert warning.startswith("5 of 5 labels applied to nothing: for 3, the criterion was reworded")
+    assert warning.startswith("5 of 5 labels had no effect: for 3, the criterion was reworded")
     for words in ("for 1, the evidence", "for 1, the episode is not in this run (", "rubric rejudge"):
         assert words in warning
     assert "overridden" not in Path("new.jsonl").read_text()
@@ -292,7 +292,7 @@ def test_python_warns_of_overrides_that_apply_to_nothing(project, server, caplog
     with rubric.Judge(server.flags[1], api_base=server.url, cache="cache", labels="sheet.csv") as labelled:
         results = [rubric.load("r.rubric").score(episode, labelled) for episode in episodes()]
     assert not any(result.checks[0].judgements[0].overridden for result in results)
-    assert "5 of 5 labels applied to nothing: for 5, the criterion was reworded" in caplog.text
+    assert "5 of 5 labels had no effect: for 5, the criterion was reworded" in caplog.text
 
 
 @each_format

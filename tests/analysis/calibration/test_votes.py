@@ -33,7 +33,7 @@ def test_split_and_failed_votes_are_listed(run, tmp_path):
     assert [entry["question"] for entry in report["split"]] == ["b", "d"]
     assert [entry["question"] for entry in report["failed"]] == ["c", "d"]
     shown = run("votes", path, "--limit", 1).stdout
-    assert "2 questions with split votes; the first 1" in shown
+    assert "2 questions with split votes (showing the first 1" in shown
     assert "error: timed out" in shown
     assert "\x1b" not in shown
 

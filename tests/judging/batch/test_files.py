@@ -81,7 +81,7 @@ def test_each_model_of_a_panel_has_its_own_file(project, provider):
         ([], "a batch needs a chat model"),
         (["--judge", "anthropic"], "does not take requests in OpenAI's format"),
         (["--judge", "panel"], "does not take requests in OpenAI's format"),
-        (["--replay", "votes.jsonl"], "`--replay` alone casts no vote"),
+        (["--replay", "votes.jsonl"], "`--replay` alone never asks the judge"),
     ],
 )
 def test_a_judge_that_cannot_take_a_batch_is_refused(project, provider, flags, message):
@@ -99,8 +99,8 @@ def test_paid_replies_are_never_overwritten(project, provider):
     for flags, message in [
         (["--batch-in", replies, "--batch-out", replies], "named twice"),
         (["--batch-in", replies, "--junit", replies], "named twice"),
-        (["--batch-out", replies], "leaves it alone"),
-        (["--batch-out", project.folder / "next.jsonl"], "leaves it alone"),
+        (["--batch-out", replies], "will not overwrite it"),
+        (["--batch-out", project.folder / "next.jsonl"], "will not overwrite it"),
     ]:
         with pytest.raises(RubricError, match=message):
             project.score(*flags)
@@ -118,7 +118,7 @@ def test_a_file_for_another_run_is_refused_before_anything_is_sent(project, prov
         ({}, replies.read_text().replace("rb1-", "mine-"), "`--batch-out` did not write"),
         ({}, replies.read_text().replace("rb1-", "rb2-"), "upgrade"),
         ({}, provider.path.read_text(), "a request, not its reply"),
-        ({}, project.dump.read_text(), "no reply in OpenAI's batch format"),
+        ({}, project.dump.read_text(), "not a reply in OpenAI's batch format"),
         ({}, replies.read_text()[:99], "damaged JSON"),
     ]:
         project.prepare(6, **profile)
@@ -143,7 +143,7 @@ def test_damaged_lines_are_named_and_asked_again(project, provider):
     lines[2], lines[9], lines[-1] = lines[2][:150], "<html>", lines[-1][:-3]
     path = project.folder / "replies.jsonl.gz"
     path.write_bytes(gzip.compress("\r\n".join(lines).encode("utf-8-sig")))
-    assert "such as line 3, which holds damaged JSON" in provider.score("--batch-in", path).stderr
+    assert "such as line 3, which is damaged JSON" in provider.score("--batch-in", path).stderr
     assert (provider.run(), project.statuses()) == ([3], clean_statuses(6))
 
 

@@ -90,7 +90,7 @@ def test_replies_alone_are_cached_and_the_rest_is_cast_live(project, provider):
     provider.score()
     done = project.score(*provider.deliver(provider.replies()[3:]))
     assert (done.returncode, done.requests, project.statuses()) == (0, 3, clean_statuses(6))
-    assert "cast live" in done.stderr
+    assert "requested live" in done.stderr
     assert project.score().requests == 0
 
 
@@ -108,7 +108,7 @@ def test_a_rejected_pass_blocks_a_later_fail(project, provider, ending):
         second = provider.deliver()
         if ending == "lost cache":
             project.forget()
-            assert "a round which the cache does not have" in provider.score(*second).stderr
+            assert "the cache does not have the round before them" in provider.score(*second).stderr
             assert project.statuses() == ["error"]
             second += first
         provider.score(*second)

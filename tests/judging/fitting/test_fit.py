@@ -67,7 +67,7 @@ def test_the_text_report_has_both_measurements_and_each_reason(tmp_path):
     for part in (
         "after, cross-validated",
         "too few labels: 3 `pass` and 3 `fail`; fitting needs 20",
-        "labels of one kind: all 30 are `fail`",
+        "all 30 labels are `fail`",
         "questions with levels are not fitted",
         "fitted 1 of 4 criteria",
     ):

@@ -131,7 +131,7 @@ def test_weights_that_cannot_be_used_are_a_clear_error(profile, pattern, replace
 
 def test_weights_for_another_number_of_features_are_a_clear_error(profile, stand_in):
     stand_in.size += 1
-    with pytest.raises(RubricError, match="and its model gives"):
+    with pytest.raises(RubricError, match="and its model produces"):
         judged(profile, question("Great effort.", KIND))
 
 

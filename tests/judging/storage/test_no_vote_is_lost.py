@@ -88,7 +88,7 @@ def assert_holds_the_run(project, flags, done):
         for each in judgement["votes"]
         if each["verdict"] != "error"
     )
-    if "replay differs" in done.stderr:
+    if "a replay will differ" in done.stderr:
         return False
     results = project.out.read_bytes()
     kept = [flag for flag in flags[2:] if flag not in ("--prune", "--replay", project.votes)]

@@ -127,7 +127,7 @@ def test_one_contrary_vote_does_not_unsettle_a_verdict(server, tmp_path, options
             judge.save()
     assert verdicts(replay(path).recall(question())) == ["pass", "pass"]
     assert [each.verdict for each in read_votes(path).records[0].superseded] == ["fail"]
-    assert "its replay differs" in notes[-1]
+    assert "a replay will differ" in notes[-1]
 
 
 def test_only_a_clean_run_changes_the_number_of_votes_that_a_replay_asks_for(project, recorded):
@@ -171,7 +171,7 @@ def test_a_run_that_asks_nothing_leaves_the_file_alone(project, recorded):
 )
 def test_a_file_that_cannot_be_read_is_refused_before_any_request(project, recorded, damage):
     project.votes.write_bytes(damage(recorded))
-    with pytest.raises(RubricError, match="`--record` leaves it alone"):
+    with pytest.raises(RubricError, match="`--record` will not change it"):
         record(project)
     assert (project.votes.read_bytes(), project.server.count) == (damage(recorded), 24)
 
@@ -263,7 +263,7 @@ def test_a_top_up_outlives_a_change_of_prompt_and_says_so_in_the_header(project,
     assert (top_up(project).requests, project.votes.read_bytes()) == (0, recorded)
     project.rubric.write_text(EDITED)
     done = top_up(project)
-    assert (done.requests, "another prompt" in done.stderr) == (12, True)
+    assert (done.requests, "a different prompt" in done.stderr) == (12, True)
     assert len(read_votes(project.votes).header.later_prompts) == 1
     assert_replays_the_same(project)
 
