@@ -135,7 +135,7 @@ class Results(Sequence[Result]):
             retractions: A file that names results to leave out of the figures.
             title: The report's heading.
             table: Show only this table, whole.
-            all: Do not cut long tables.
+            all: Show every table, column and row.
             html: Also write the HTML report to this file.
             transcripts: Include the transcripts in the HTML report, if their dumps can still be read.
             format: This and the keywords after it say how to read those dumps, as in `rubric.read`.
