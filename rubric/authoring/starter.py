@@ -39,7 +39,7 @@ def _basic_checks(counts: DumpCounts) -> Iterator[str]:
     if counts.tools:
         yield 'scored "makes no failed call": not exists(calls where not .ok)'
         max_calls = _percentile_90(counts.episodes_by_call_count)
-        yield f'scored "is brisk": count(calls) <= {max_calls}  # true of at least 9 in 10 episodes'
+        yield f'scored "uses few calls": count(calls) <= {max_calls}  # true of at least 9 in 10 episodes'
 
 
 def _percentile_90(histogram: Counter[int]) -> int:

@@ -27,7 +27,7 @@ def run(
     meta: Meta = None,
     as_json: Json = False,
 ) -> None:
-    """Print the `goal` texts of a task's checks, for the agent's prompt."""
+    """Print a task's goals, to put in the agent's prompt."""
     from rubric.commands.console import print_stderr, print_stdout
     from rubric.evaluation import briefs
     from rubric.evaluation.plugins import functions_with

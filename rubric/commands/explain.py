@@ -46,9 +46,9 @@ def run(
 ) -> None:
     """Show why episodes failed, with rubric lines, evidence and votes."""
     from rubric.commands.explain_run import explain_episode, explain_failures
-    from rubric.results.selection import Selection
+    from rubric.results.selection import ResultSelection
 
-    selection = Selection(results, checks or (), models or ())
+    selection = ResultSelection(results, checks or (), models or ())
     if episode_id is not None:
         explain_episode(selection, episode_id, in_full, limit or None, as_json)
     else:

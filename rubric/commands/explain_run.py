@@ -5,7 +5,7 @@ import sys
 from rubric.commands.console import print_stderr, print_stdout
 from rubric.results.explaining import explain, explain_briefly
 from rubric.results.outcomes import COUNT_FIELDS
-from rubric.results.selection import Selection
+from rubric.results.selection import ResultSelection
 from rubric.support import jsontext
 from rubric.support.display import one_line, plural
 
@@ -13,7 +13,7 @@ _MAX_CHECKS_LISTED = 5
 
 
 def explain_episode(
-    selection: Selection, wanted: str, in_full: bool, limit: int | None, as_json: bool
+    selection: ResultSelection, wanted: str, in_full: bool, limit: int | None, as_json: bool
 ) -> None:
     found = selection.with_id(wanted)
     if len(found) > 1:
@@ -30,7 +30,7 @@ def explain_episode(
             )
 
 
-def explain_failures(selection: Selection, in_full: bool, limit: int | None, as_json: bool) -> None:
+def explain_failures(selection: ResultSelection, in_full: bool, limit: int | None, as_json: bool) -> None:
     """Print episodes as they are read. Those past the limit are only counted."""
     count = 0
     for count, result in enumerate(selection.not_passed(), 1):
@@ -46,7 +46,7 @@ def explain_failures(selection: Selection, in_full: bool, limit: int | None, as_
     (print_stderr if as_json else print_stdout)("\n".join(_closing_lines(selection, count, limit)))
 
 
-def _closing_lines(selection: Selection, count: int, limit: int | None) -> list[str]:
+def _closing_lines(selection: ResultSelection, count: int, limit: int | None) -> list[str]:
     lines = [_count_line(selection, count)]
     if limit is not None and count > limit:
         lines[0] += f"; showing the first {limit:,}"
@@ -64,7 +64,7 @@ def _closing_lines(selection: Selection, count: int, limit: int | None) -> list[
     return lines
 
 
-def _count_line(selection: Selection, count: int) -> str:
+def _count_line(selection: ResultSelection, count: int) -> str:
     outcomes = selection.outcomes
     total = plural(outcomes.total(), "episode")
     if selection.checks.globs:

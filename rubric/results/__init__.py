@@ -5,7 +5,7 @@
 - `model.Result` and `model.CheckResult`: the public pydantic models.
 - `credit.raw_score` and `thresholds.decide`: the score of check records, and the outcome of `pass if`.
 - `explaining.explain`: the text of `rubric explain`; `feedback.feedback`: text for the agent.
-- `selection.Selection`: the results and checks that `rubric explain` shows.
+- `selection.ResultSelection`: the results and checks that `rubric explain` shows.
 - `junit.open_junit`: JUnit XML.
 - `schemas.schema_of`: the JSON Schemas of episodes, results and votes files.
 """

@@ -126,7 +126,10 @@ def explain_check(check: CheckRecord, episode_id: str, result: ResultRecord | No
             "   |",
         ]
     notes = [("reason", bare_reason(check)), ("expected", None if check.judgements else check.expected)]
-    notes += [("closest", None if check.judgements else check.closest)]
+    # For a negative check, this is the event that it forbids, not a near miss.
+    notes += [
+        ("found" if check.code == "forbidden" else "closest", None if check.judgements else check.closest)
+    ]
     notes += [("found", excerpt) for excerpt in check.found if not check.judgements]
     notes += [("steps", ", ".join(map(str, check.steps)))]
     notes.append(_credit_note(check))

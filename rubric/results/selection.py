@@ -41,7 +41,7 @@ class NameFilter:
             )
 
 
-class Selection:
+class ResultSelection:
     """The results of a file, narrowed by `--check` and `--model`. A name that matches nothing is an error.
 
     Attributes:

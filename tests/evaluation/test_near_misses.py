@@ -64,3 +64,9 @@ def test_a_secret_in_the_missing_call_stays_hidden():
     reason = check_of(expression, episode(READ, task={"actions": [action]}))["reason"]
     assert "x" * 500 in reason
     assert "hunter2222" not in reason
+
+
+def test_a_call_that_has_the_tested_field_is_closer_than_one_that_lacks_it():
+    calls = call("read_file", {"path": "a.py"}), call("bash", {"command": "ls -l"})
+    check = check_of('exists(calls where regex(.command, "pytest"))', episode(*calls))
+    assert check["closest"].startswith('"ls -l"') and len(check["steps"]) == 1

@@ -9,12 +9,16 @@ A page's blocks run in order, in a folder that starts with a copy of corpora/ an
   text. It must exit with 0, unless `$ echo $?` follows it.
 - A `rubric` block must have no error and no warning.
 - In a `yaml` block, each `run: rubric ...` step of a workflow must exit with 0.
+- A `bash` block installs something. One that makes a virtual environment runs, in a copy of the project, and
+  borrows its dependencies from this environment. test_docs.py accounts for the others.
 """
 
 import os
 import re
+import shutil
 import subprocess
 import sys
+import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +30,7 @@ from tests.helpers import ROOT
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("corpora/*/*.md")])
 BLOCK = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 _COMMAND_AND_OUTPUT = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+PACKAGED = ["pyproject.toml", "README.md", "LICENSE", "rubric", "grammar", "judges"]
 _WORKFLOW_STEP = re.compile(r"\brun: (rubric .*)")
 
 
@@ -38,6 +43,18 @@ class Block:
     @property
     def is_cell(self):
         return self.language == "python" and not self.title and self.text.startswith("# %%")
+
+    @property
+    def installs_and_scores(self):
+        return self.language == "bash" and "-m venv" in self.text and "rubric score" in self.text
+
+
+def copy_from_project(names, folder):
+    for name in names:
+        if (ROOT / name).is_dir():
+            shutil.copytree(ROOT / name, folder / name, dirs_exist_ok=True)
+        else:
+            shutil.copy(ROOT / name, folder / name)
 
 
 def blocks(page):
@@ -77,6 +94,11 @@ class Terminal:
         match block.language:
             case "sh":
                 self._succeed(block.text)
+            case "bash" if block.installs_and_scores:
+                copy_from_project([*PACKAGED, "constraints.txt"], self.folder)
+                borrowed = f"PYTHONPATH='{sysconfig.get_path('purelib')}'"
+                # pip reads the second variable the other way round: 0 turns isolation off.
+                self._succeed(f"export PIP_NO_INDEX=1 PIP_NO_BUILD_ISOLATION=0 {borrowed}\n{block.text}")
             case "console":
                 self._replay(block.text)
             case "yaml":

@@ -71,7 +71,8 @@ def test_the_gates_votes_answer_every_question_of_the_audit():
     corpus = CORPORA / "gates"
     report = json.loads(command("audit", corpus, corpus / "broken.jsonl", *replay(corpus), "--json").stdout)
     assert [gap["message"] for gap in report["not_checked"]] == [
-        "prompts were read only for a ban's own words; a chat `--judge` reads them whole"
+        "the prompts were searched only for words from the negative checks; "
+        "a chat `--judge` would read them in full"
     ]
 
 

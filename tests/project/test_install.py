@@ -9,6 +9,7 @@ import zipfile
 import pytest
 
 from tests.helpers import ROOT
+from tests.project.manual import PACKAGED, copy_from_project
 from tests.scripted_server import ScriptedServer, vote
 
 pytestmark = pytest.mark.slow
@@ -16,7 +17,6 @@ pytestmark = pytest.mark.slow
 pytest.importorskip("hatchling", reason="building the wheel needs the `test` extra")
 # The dependencies and the build backend come from this environment, so that no index is needed.
 PIP_FLAGS = ["--quiet", "--no-deps", "--no-build-isolation", "--no-index"]
-PACKAGED = ["pyproject.toml", "README.md", "LICENSE", "rubric", "grammar", "judges"]
 
 
 def run(*command, **options):
@@ -35,9 +35,7 @@ def wheel(folder):
 
 def git_url(folder):
     folder.mkdir()
-    for name in PACKAGED:
-        copy = shutil.copytree if (ROOT / name).is_dir() else shutil.copy
-        copy(ROOT / name, folder / name)
+    copy_from_project(PACKAGED, folder)
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
     for words in (["init"], ["add", "."], ["commit", "-m", "Copy"]):
         run("git", *identity, *words, cwd=folder)

@@ -119,7 +119,7 @@ def test_a_comparison_takes_skipped_checks_as_undecided(run, measure):
 
 def test_skipping_does_not_look_like_a_fix(run):
     printed = cli("compare", "full.jsonl", "live.jsonl", cwd=run[0]).stdout
-    assert "over 1 paired task" in printed and "Checks that flipped" not in printed
+    assert "over 1 paired task" in printed and "Checks that changed" not in printed
 
 
 @pytest.mark.parametrize("flag", ["--markdown", "--csv"])

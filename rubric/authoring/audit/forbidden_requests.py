@@ -102,7 +102,8 @@ def find_forbidden_requests(audit: AuditContext) -> Iterator[DetectorResult]:
                 yield NotChecked("there is no prompt to compare with the negative checks", task.id)
             elif bans and is_embedded:
                 reason = (
-                    "only sentences with a negative check's words were read; a chat `--judge` reads them all"
+                    "the prompts were searched only for words from the negative checks; "
+                    "a chat `--judge` would read them in full"
                 )
                 yield NotChecked(reason, task.id)
             for prompt, source in list(task.prompts.items())[:_MAX_PROMPTS] if bans else ():

@@ -16,6 +16,7 @@ from rubric.evaluation.values import Member
 from rubric.language import syntax as ast
 from rubric.model.episode import Event
 
+NOTHING = "nothing"
 _MAX_CANDIDATES = 200
 
 
@@ -78,7 +79,15 @@ class NearMiss:
             if not candidates:
                 return self._why_no_such_tool(frame, members[-1], tools)
         test, candidates = self._first_failed(frame, candidates)
-        member = _closest(frame, test, candidates[:_MAX_CANDIDATES])
+        candidates = candidates[:_MAX_CANDIDATES]
+        why = self._why_member_fails(frame, test, _closest(frame, test, candidates))
+        if why.closest != NOTHING:
+            return why
+        # That member lacks the tested field, as a file edit has no `command`. One that has it is closer.
+        others = (self._why_member_fails(frame, test, member) for member in candidates)
+        return next((other for other in others if other.closest != NOTHING), why)
+
+    def _why_member_fails(self, frame: Frame, test: MemberTest, member: Member) -> Explanation:
         test.bind(frame, member)
         why = self._why_false(test.condition)(frame)
         return replace(why, closest=why.closest or describe(member), nearest=member_to_report(member, why))
