@@ -31,7 +31,7 @@ def load_rows(
                 on_result(rows[-1], result)
         if len(rows) == start:
             raise RubricError(
-                f"`{source}` holds no results", "a results file is what `rubric score --out` writes"
+                f"`{source}` contains no results", "a results file is what `rubric score --out` writes"
             )
     return rows
 
@@ -57,7 +57,7 @@ def results_files(path: Path) -> list[Path]:
         return [path]
     if files := sorted(path.glob("*.jsonl")):
         return files
-    raise RubricError(f"the folder `{path}` holds no `.jsonl` file")
+    raise RubricError(f"the folder `{path}` contains no `.jsonl` file")
 
 
 def join_tasks(rows: Sequence[ResultRow], path: Path) -> list[str]:

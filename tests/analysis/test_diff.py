@@ -272,7 +272,7 @@ def test_from_python_each_side_is_read_once_and_may_not_be_empty():
     old, new = (map(Result.model_validate, grade(body)) for body in (GREETS, GREETS + POLITE))
     found = rubric.diff(rubric.Results(old), rubric.Results(new)).to_dict()
     assert [episode["id"] for episode in found["flipped"]] == ["e1"]
-    with pytest.raises(RubricError, match="`old` holds no results"):
+    with pytest.raises(RubricError, match="`old` contains no results"):
         rubric.diff([], [])
 
 

@@ -204,5 +204,5 @@ def test_two_runs_that_agree_in_part_are_kept_whole(tmp_path):
 
 
 def test_an_empty_file_is_refused(tmp_path):
-    with pytest.raises(RubricError, match="holds no results"):
+    with pytest.raises(RubricError, match="contains no results"):
         report(tmp_path, [])
