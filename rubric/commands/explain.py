@@ -11,7 +11,8 @@ Results = Annotated[Path, Argument(metavar="RESULTS", help="A file that `rubric 
 EpisodeId = Annotated[
     str | None,
     Argument(
-        metavar="ID", help="An episode's id, or a unique start of it. Default: those that did not pass."
+        metavar="ID",
+        help="An episode's id, a unique start of one, or a task's id. Default: all that did not pass.",
     ),
 ]
 All = Annotated[bool, Option("--all", help="Show passing checks in full too, and lift the default limit.")]

@@ -70,10 +70,13 @@ class ResultSelection:
         return self.checks.accepts(name, *filled_in, *qualified_names(rubric, name))
 
     def with_id(self, wanted: str) -> list[Result]:
-        """The results with this id or, if there is none, with the only id that starts with it."""
+        """The results with this id or, if there is none, with the only id that starts with it.
+
+        Failing both, those of the task with this id.
+        """
         ids: set[str] = set()
         longer_ids: dict[str, None] = {}
-        exact, escaped_exact, longer = [], [], []
+        exact, escaped_exact, longer, of_task = [], [], [], []
         for result in self._results():
             ids.add(result.id)
             if result.id == wanted:
@@ -83,6 +86,8 @@ class ResultSelection:
             elif wanted and (result.id.startswith(wanted) or shown.startswith(wanted)):
                 longer_ids[result.id] = None
                 longer += [result] * (len(longer_ids) == 1)
+            elif result.task_id == wanted:
+                of_task.append(result)
         if not (exact or escaped_exact) and len(longer_ids) > 1:
             listed = ", ".join(f"`{one_line(each, 200)}`" for each in list(longer_ids)[:_MAX_CANDIDATES])
             rest = len(longer_ids) - _MAX_CANDIDATES
@@ -90,7 +95,7 @@ class ResultSelection:
                 f"{plural(len(longer_ids), 'episode id')} start with `{one_line(wanted)}`",
                 f"type more of the id: {listed}" + f" and {rest:,} more" * (rest > 0),
             )
-        if not (found := exact or escaped_exact or longer):
+        if not (found := exact or escaped_exact or longer or of_task):
             raise RubricError(
                 f"there is no episode `{one_line(wanted)}` in {self._scope}", suggest(wanted, ids)
             )

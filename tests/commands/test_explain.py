@@ -75,6 +75,11 @@ def test_an_id_may_be_a_unique_start(explain, results):
     assert (json.loads(as_json.stdout), "`silent`" in as_json.stderr) == (read_jsonl(results)[4], True)
 
 
+def test_a_task_id_shows_the_tasks_episodes(results, tmp_path):
+    rows = [row | {"task_id": "air/3"} for row in read_jsonl(results)[:2]] + read_jsonl(results)[3:]
+    assert shown(command("explain", write_jsonl(tmp_path / "tasks.jsonl", rows), "air/3")) == ["e1", "e10"]
+
+
 def test_without_an_id_the_first_failures_are_shown_and_all_are_counted(explain):
     done = explain()
     assert shown(done) == ["e10", "silent", *(f"many-{n}" for n in range(8))]

@@ -39,7 +39,7 @@ def git_url(folder):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
     for words in (["init"], ["add", "."], ["commit", "-m", "Copy"]):
         run("git", *identity, *words, cwd=folder)
-    return f"git+{folder.as_uri()}"
+    return f"rubric-engine[pandas] @ git+file://localhost{folder}"
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])
