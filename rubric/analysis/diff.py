@@ -1,14 +1,16 @@
 """Explains how two sets of results differ, episode by episode.
 
-`rubric diff --json` prints `dataclasses.asdict` of a `Diff`, so the field names are public.
+`rubric diff --json` prints `dataclasses.asdict` of a `Diff`, so every field but `for_display` is public.
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from rubric.analysis.diff_causes import ChangeCause, RegradedEpisode
+from rubric.analysis.diff_causes import ChangeCause, RegradedEpisode, in_order
 from rubric.analysis.diff_checks import (
     CheckKey,
     CheckPair,
@@ -27,6 +29,8 @@ from rubric.results.outcomes import Outcome, OutcomeCounts
 from rubric.results.reading import ResultsSource
 
 _SCORE_TOLERANCE = 1e-9
+_LONG_ID = 24
+_SHORT_ID_LENGTHS = (8, 12)
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,18 @@ class MovedCheck:
 
 
 @dataclass(frozen=True)
+class EpisodeDisplay:
+    """What sentences and tables show of a changed episode. `rubric explain` accepts the shortened ids."""
+
+    id: str
+    old_id: str
+    changes: list[ChangeCause]
+    """The causes, and whatever else differs beside a check that was added or removed."""
+    checks: list[CheckKey]
+    """The key of each moved check."""
+
+
+@dataclass(frozen=True)
 class ChangedEpisode:
     """An episode whose status or score changed, named as in the new results."""
 
@@ -77,6 +93,7 @@ class ChangedEpisode:
     new_score: float
     checks: list[MovedCheck]
     causes: list[ChangeCause]
+    for_display: EpisodeDisplay
 
 
 @dataclass(frozen=True)
@@ -134,6 +151,16 @@ class _Results:
     def check_keys(self) -> set[CheckKey]:
         return {check.key for check in self._distinct}
 
+    def short_id(self, full: str) -> str:
+        """The start of a long id, such as a UUID, if that is enough to tell all the ids apart."""
+        start = full[: self._id_length]
+        return start if len(full) > _LONG_ID and re.fullmatch(r"\w[\w-]*", start, re.ASCII) else full
+
+    @cached_property
+    def _id_length(self) -> int | None:
+        ids = {row.result.id for row in self.checks}
+        return next((n for n in _SHORT_ID_LENGTHS if len({each[:n] for each in ids}) == len(ids)), None)
+
 
 def diff_files(old: ResultsSource, new: ResultsSource) -> Diff:
     """Pair the episodes of two files, folders or results in memory, and find what changed."""
@@ -150,9 +177,9 @@ def diff_files(old: ResultsSource, new: ResultsSource) -> Diff:
         through: list[CheckPair] = []
         if pair.old.result.status != pair.new.result.status:
             through, causes = episode.explain_flip()
-            flipped.append(_changed_episode(episode, through, causes))
+            flipped.append(_changed_episode(episode, through, causes, before, after))
         elif abs(pair.new.result.score - pair.old.result.score) > _SCORE_TOLERANCE:
-            score_changes.append(_changed_episode(episode, *episode.explain_score()))
+            score_changes.append(_changed_episode(episode, *episode.explain_score(), before, after))
         tally.add(episode, through)
     transcripts = Counter(pair.same_transcript for pair in pairing.pairs)
     paired_rows = {"old": [p.old for p in pairing.pairs], "new": [p.new for p in pairing.pairs]}
@@ -191,7 +218,11 @@ def _side(label: str, rows: Sequence[ResultRow]) -> DiffSide:
 
 
 def _changed_episode(
-    episode: RegradedEpisode, checks: list[CheckPair], causes: list[ChangeCause]
+    episode: RegradedEpisode,
+    checks: list[CheckPair],
+    causes: list[ChangeCause],
+    before: _Results,
+    after: _Results,
 ) -> ChangedEpisode:
     old, new = episode.pair.old.result, episode.pair.new.result
     return ChangedEpisode(
@@ -209,6 +240,12 @@ def _changed_episode(
         new_score=new.score,
         checks=[_moved_check(check, episode.causes(check)) for check in checks],
         causes=causes,
+        for_display=EpisodeDisplay(
+            id=after.short_id(new.id),
+            old_id=before.short_id(old.id),
+            changes=in_order([*causes, *episode.changes_beside(checks)]),
+            checks=[check.latest.key for check in checks],
+        ),
     )
 
 

@@ -122,6 +122,19 @@ class RegradedEpisode:
         checks = list(filter(_moves_score, self.checks))
         return checks, self._all_causes(checks, [])
 
+    def changes_beside(self, checks: list[CheckPair]) -> list[ChangeCause]:
+        """What else may have mattered, if one of these checks was added or removed.
+
+        Only one side has an outcome for such a check, and it might have had another on the other side.
+        """
+        alone = [check.latest for check in checks if {"added", "removed"} & set(self.edits(check))]
+        if not alone:
+            return []
+        causes = self._input_causes(rubric=False)
+        if self.pair.differs_in("judge_hash") and any(check.answers for check in alone):
+            causes.append("judge")
+        return causes
+
     def _all_causes(self, checks: list[CheckPair], others: list[ChangeCause]) -> list[ChangeCause]:
         causes = [*others, *(cause for check in checks for cause in self.causes(check))]
         return in_order(causes or self._input_causes(rubric=True) or ["not_recorded"])

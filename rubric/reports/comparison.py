@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rubric.analysis.comparison import Comparison
 from rubric.analysis.statistics import ALPHA, MIN_TASKS
+from rubric.analysis.taxonomy import count_outcomes, declares_buckets
 from rubric.analysis.variants import ComparisonSet
 from rubric.reports import data_warnings
 from rubric.reports.document import ReportDocument, ReportFinding, sections
@@ -61,12 +62,14 @@ def comparison_document(comparisons: Sequence[Comparison], comparison_set: Compa
             ReportFinding("verdict", "result", f"{_verdict_text(comparison)} {_test_text(comparison)}"),
             *_power_findings(comparison),
         ]
+    [(a, b)] = comparison_set.pairs
+    has_buckets = declares_buckets(count_outcomes([*a.rows, *b.rows]))
     parts = sections(
         ("Figures", [tables.variants_table(comparison)]),
         (
             "What changed",
             [
-                tables.buckets_table(comparison),
+                tables.buckets_table(comparison, "bucket" if has_buckets else "condition"),
                 tables.flipped_checks_table(comparison),
                 tables.tasks_table(comparison),
             ],

@@ -14,7 +14,7 @@ def render_long(document: ReportDocument) -> str:
     """Render all tables in long format, one value a row, as suits pivot tables and data frames."""
     rows: list[Sequence[Value]] = [("table", "model", "item", "figure", "value")]
     rows += [("findings", "", finding.code, finding.level, finding.message) for finding in document.findings]
-    for table in document.tables:
+    for table in map(Table.csv_columns, document.tables):
         for row in table.rows:
             rows += _long_rows(table, row)
     return _to_csv(rows)
@@ -54,7 +54,7 @@ _GROUP_COLUMN_STATISTICS = {
 def render_wide(tables: Sequence[Table]) -> str:
     """Render each table with its own columns, followed by its cells' details."""
     rows: list[Sequence[Value]] = []
-    for table in map(Table.without_plots, tables):
+    for table in (each.csv_columns().without_plots() for each in tables):
         table = table.select_columns(_csv_order(table.columns))
         details = [
             (index, name)

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from rubric.analysis.bounds import is_exact
-from rubric.analysis.diff import Diff, UnpairedEpisode
+from rubric.analysis.diff import ChangedEpisode, Diff, UnpairedEpisode
+from rubric.analysis.diff_causes import ChangeCause, in_order
 from rubric.analysis.diff_edits import CheckDiff
 from rubric.reports.document import ReportDocument, ReportFinding, sections
 from rubric.reports.formatting import inflect, join_with_and, name_list, percent_bounds, points, quoted
@@ -13,6 +15,26 @@ from rubric.reports.sections.validity import setting_differences_table
 from rubric.support.display import plural
 
 _MAX_CHECKS = 5
+_CHECK_EDITS: set[ChangeCause] = {"check_edited", "check_added", "check_removed"}
+_OTHER_CHANGES: dict[ChangeCause, str] = {
+    "check_edited": "another check",
+    "check_added": "another check",
+    "check_removed": "another check",
+    "threshold": "a `pass if`",
+    "rubric": "possibly another part of the rubric",
+    "judge": "the judge",
+    "votes": "the judge's votes",
+    "judge_error": "whether the judge returned a verdict",
+    "label": "a label",
+    "checks_left_out": "which checks were left out",
+    "engine": "the version of rubric",
+    "transcript": "the transcript",
+    "unreadable_row": "whether the row could be read",
+    "task_facts": "the task facts",
+    "meta": "`meta`",
+    "not_recorded": "possibly something that the results do not record",
+}
+_UNRECORDED_PARTS = "a `let`, a function, a plugin, an `if`, a `for` or the end of a long check"
 
 
 def diff_document(diff: Diff) -> ReportDocument:
@@ -68,22 +90,39 @@ def _movement(diff: Diff) -> Iterator[tuple[str, str]]:
 def _rubric_changes(diff: Diff) -> Iterator[tuple[str, str]]:
     edited = [check for check in diff.checks if check.edits]
     for check in edited[:_MAX_CHECKS]:
-        yield "check_edited", f"The check {quoted(check.name)} {_edit_text(check)}. {_effect_text(check)}"
+        effect = _effect_text(check, diff.flipped)
+        yield "check_edited", f"The check {quoted(check.name)} {_edit_text(check)}. {effect}"
     if more := edited[_MAX_CHECKS:]:
         yield "check_edited", f"Also edited: {name_list(check.name for check in more)}."
     for threshold in diff.thresholds:
         old, new = (quoted(rule) if rule else "none" for rule in (threshold.old, threshold.new))
         yield "threshold", f"The `pass if` of {quoted(threshold.rubric)} went from {old} to {new}."
-    moved = [check for episode in (*diff.flipped, *diff.score_changes) for check in episode.checks]
-    unedited = dict.fromkeys(check.name for check in moved if "rubric" in check.causes)
-    is_edited = diff.paired and _differ(diff.old.rubric_hashes, diff.new.rubric_hashes)
-    if unedited or (is_edited and not edited and not diff.thresholds):
-        where = f"the text of {name_list(unedited)}" if unedited else "any check's text"
-        message = (
-            f"The rubric changed, but the results show no change in {where}. They do not record a `let`, a "
-            "function, a plugin, an `if`, a `for` or the end of a long check."
-        )
+    if message := _hash_text(diff, shows_edit=bool(edited or diff.thresholds)):
         yield "rubric", message
+
+
+def _hash_text(diff: Diff, shows_edit: bool) -> str:
+    """Any edit changes the rubric's hash, so after a visible edit the hash is no evidence of a second."""
+    moved = [check for episode in (*diff.flipped, *diff.score_changes) for check in episode.checks]
+    marked = dict.fromkeys(check.name for check in moved if "rubric" in check.causes)
+    if not shows_edit:
+        if not marked and not (diff.paired and _differ(diff.old.rubric_hashes, diff.new.rubric_hashes)):
+            return ""
+        return (
+            "The rubric's hash changed, but the results do not show what was edited. Compare the two rubric "
+            f"files: the edit may be in {_UNRECORDED_PARTS}."
+        )
+    if unexplained := dict.fromkeys(check.name for check in moved if check.causes == ["rubric"]):
+        return (
+            f"No edit that the results show explains the change in {name_list(unexplained)}. Compare the two "
+            f"rubric files: there may be another edit, in {_UNRECORDED_PARTS}."
+        )
+    if not marked:
+        return ""
+    return (
+        f"“rubric hash” is listed for {name_list(marked)} only because any edit changes the hash. To rule "
+        "out an edit that the results do not show, such as to a `let`, compare the two rubric files."
+    )
 
 
 def _edit_text(check: CheckDiff) -> str:
@@ -96,10 +135,39 @@ def _edit_text(check: CheckDiff) -> str:
     return join_with_and(parts)
 
 
-def _effect_text(check: CheckDiff) -> str:
-    return (
-        f"{plural(check.flipped, 'episode') if check.flipped else 'No episode'} changed status because of it."
-    )
+def _effect_text(check: CheckDiff, flipped: list[ChangedEpisode]) -> str:
+    """An edit is called the cause only of the episodes in which nothing else could have been."""
+    rivals = [found for episode in flipped if (found := _rival_changes(check, episode)) is not None]
+    if not rivals:
+        return "No change of status is traced to this edit."
+    sentences, mixed = [], list(filter(None, rivals))
+    if alone := len(rivals) - len(mixed):
+        sentences.append(
+            f"This edit is the only recorded reason why {plural(alone, 'episode')} changed status."
+        )
+    if mixed:
+        texts = [{_OTHER_CHANGES[cause] for cause in causes} for causes in mixed]
+        names = dict.fromkeys(_OTHER_CHANGES[cause] for cause in in_order(chain(*mixed)))
+        counts = {name: sum(name in each for each in texts) for name in names}
+        others = [name + f" (in {count:,})" * (count < len(mixed)) for name, count in counts.items()]
+        sentences.append(
+            f"It may or may not be why {plural(len(mixed), 'other episode' if alone else 'episode')} changed "
+            f"status, because {join_with_and(others)} changed too."
+        )
+    return " ".join(sentences)
+
+
+def _rival_changes(check: CheckDiff, episode: ChangedEpisode) -> set[ChangeCause] | None:
+    """What else may have changed the episode's status. None if the edit of this check cannot have."""
+    own: set[ChangeCause] = set()
+    others: set[ChangeCause] = set()
+    for key, moved in zip(episode.for_display.checks, episode.checks, strict=True):
+        (own if key == (check.rubric, check.name) else others).update(moved.causes)
+    if not (own & _CHECK_EDITS if check.old and check.new else own):
+        return None
+    rivals = (set(episode.for_display.changes) - _CHECK_EDITS) | (others & _CHECK_EDITS)
+    # The hash differs because of this very edit, so it counts only where nothing else explains a change.
+    return rivals - {"rubric"} or rivals
 
 
 def _other_changes(diff: Diff) -> Iterator[tuple[str, str]]:

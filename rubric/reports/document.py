@@ -49,6 +49,8 @@ class Column(NamedTuple):
     """Omitted, except from CSV, if all its cells are empty."""
     shown: bool = True
     """If false, it is in CSV alone."""
+    in_csv: bool = True
+    """If false, it is for people alone, so that its text can change without breaking scripts."""
     csv_last: bool = False
     """In CSV it follows the other columns, so that scripts that read those by position keep working."""
     detail: bool = False
@@ -106,6 +108,9 @@ class Table:
             if column.shown
             and (not column.optional or any(_has_content(row.cells[index]) for row in self.rows))
         )
+
+    def csv_columns(self) -> "Table":
+        return self.select_columns(index for index, column in enumerate(self.columns) if column.in_csv)
 
     def without_plots(self) -> "Table":
         return self.select_columns(

@@ -201,3 +201,12 @@ def test_dropping_a_weak_model_from_a_file_is_no_gain(tmp_path):
         found = compare(tmp_path, a, b, "--json").json
         assert (found["verdict"], found["difference"], found["a"]["models"]) == (NOISE, 0, ["strong"])
         assert "unmatched" in codes(found)
+
+
+@pytest.mark.parametrize(("bucket", "by"), [(None, "condition"), ("tone", "bucket")])
+def test_the_buckets_table_is_titled_by_what_it_lists(tmp_path, bucket, by):
+    a, b = (
+        [result(status=status, checks=[check(status=status, bucket=bucket)])] for status in ("fail", "pass")
+    )
+    words = compare(tmp_path, a, b).words
+    assert f"By {by} {by} role" in words and f"number of {by}s" in words

@@ -303,3 +303,109 @@ def test_an_edit_on_tau_bench(tmp_path):
     ]
     assert expected and flips(run("diff", old, new, "--json").json) == expected
     assert run("compare", old, new, "--json").json["verdict"] == "not_comparable"
+
+
+def message(found, code):
+    return " ".join(each["message"] for each in found["findings"] if each["code"] == code)
+
+
+HEY = GREETS.replace("hello", "hey")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rival"),
+    [
+        ((GREETS, ["hi"]), (HEY, ["hey"]), "the transcript"),
+        ((GREETS, ["hello, please"]), (GREETS + POLITE, ["hello"]), "the transcript"),
+        ((GREETS + POLITE, ["hello"]), (GREETS, ["hello, please"]), "the transcript"),
+        ((GREETS, ["hello"]), (HEY + POLITE, ["hello"]), "another check"),
+    ],
+)
+def test_an_edit_is_not_blamed_if_something_else_changed_too(diff, old, new, rival):
+    said = message(diff(grade(*old), grade(*new), "--json").json, "check_edited")
+    assert f"may or may not be why 1 episode changed status, because {rival} changed too." in said
+    assert "only recorded reason" not in said
+
+
+@pytest.mark.parametrize(
+    ("keys", "rival"),
+    [({"engine": "9.0.0"}, "the version of rubric"), ({"task": {"n": 1}}, "the task facts")],
+)
+def test_an_edit_is_blamed_for_just_the_episodes_with_no_other_cause(diff, keys, rival):
+    old, new = grade(GREETS, ["hello", "hello!"]), grade(HEY, ["hello", "hello!"])
+    said = message(diff(old, [new[0], new[1] | keys], "--json").json, "check_edited")
+    assert "only recorded reason why 1 episode changed status" in said
+    assert f"why 1 other episode changed status, because {rival} changed too" in said
+
+
+def test_an_edit_is_not_blamed_for_what_a_judge_or_a_label_may_have_done(diff):
+    body = JUDGED.replace("is kind", "is warm")
+    for new, rival in (
+        (judged("fail", "j2", body, question="other"), "the judge"),
+        (judged("fail", "j1", body, overridden=True), "a label"),
+    ):
+        assert f"because {rival} changed too" in message(
+            diff(judged("pass"), new, "--json").json, "check_edited"
+        )
+
+
+def test_an_added_check_shares_the_blame_with_changed_facts(diff):
+    old, new = grade(GREETS, ["hello"], task={"n": 1}), grade(GREETS + POLITE, ["hello"], task={"n": 2})
+    assert "because the task facts changed too" in message(diff(old, new, "--json").json, "check_edited")
+
+
+def test_a_new_name_is_never_a_cause(diff):
+    found = diff(grade(GREETS, ["hi"]), grade(GREETS.replace("greets", "waves"), ["hello"]), "--json").json
+    assert message(found, "check_edited").endswith("was renamed. No change of status is traced to this edit.")
+
+
+def test_a_changed_transcript_is_listed_beside_a_removed_check(diff):
+    old, new = grade(GREETS + POLITE, ["hello"]), grade(GREETS, ["hello, please"])
+    assert "check removed + transcript" in diff(old, new).words
+    assert flips(diff(old, new, "--json").json)[0][3] == ["check_removed"]
+
+
+def test_a_changed_hash_is_not_taken_for_a_second_edit(diff):
+    old, new = (
+        grade(GREETS + POLITE, ["hello"]),
+        grade(GREETS.replace("hello", "h") + POLITE, ["hello, please"]),
+    )
+    words = diff(old, new).words
+    assert "rubric hash + transcript" in words and "only because any edit changes the hash" in words
+    assert "elsewhere" not in words
+    assert "causes,rubric edited elsewhere + transcript" in diff(old, new, "--csv").out
+
+
+def test_an_edit_that_results_do_not_show_points_to_the_rubric_files(diff):
+    body = 'let word = "{}" required "says": field_contains(replies.text, word) '
+    old = grade(body.format("hello") + GREETS, ["hello"])
+    for other, start in ((GREETS, "The rubric's hash changed"), (HEY, "No edit that the results show")):
+        found = diff(old, grade(body.format("bye") + other, ["hello"]), "--json").json
+        assert message(found, "rubric").startswith(start)
+        assert "Compare the two rubric files" in message(found, "rubric")
+        assert "only recorded reason" not in message(found, "check_edited")
+
+
+def with_ids(results, ids):
+    return [row | {"id": each} for row, each in zip(results, ids, strict=True)]
+
+
+def test_both_ids_are_listed_in_one_table_and_open_their_sides(diff, tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    tail, body = "-f7fd-4e0c-9898-281d9f478a9f", GREETS.replace("greets", "greets the user " * 4)
+    old = with_ids(grade(body, ["hi", "hello"]), [f"aaaaaaa{n}{tail}" for n in range(2)])
+    new = with_ids(grade(body, ["hello!", "hello"]), [f"bbbbbbb{n}{tail}" for n in range(2)])
+    [row] = [line.split() for line in diff(old, new).out.splitlines() if "bbbbbbb0" in line]
+    assert row[:7] == ["m", "aaaaaaa0", "bbbbbbb0", "e0", "fail", "pass", "transcript"]
+    for file, shown in (("a.jsonl", row[1]), ("b.jsonl", row[2])):
+        assert shown + tail in run("explain", tmp_path / file, shown).out
+    header, values = diff(old, new, "--csv", "--table", "flipped").out.splitlines()
+    assert header == "model,id,task_id,trial,old_outcome,new_outcome,checks,causes"
+    assert new[0]["id"] in values
+    assert "for_display" not in diff(old, new, "--json").out
+
+
+def test_an_id_is_not_shortened_to_the_start_of_an_unlisted_one(diff):
+    ids = [f"{'a' * 30}{n}" for n in range(2)]
+    words = diff(*(with_ids(grade(GREETS, [reply, "hi"]), ids) for reply in ("hi", "hello"))).words
+    assert ids[0] in words and "old id" not in words and "Long ids" not in words

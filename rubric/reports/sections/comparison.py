@@ -92,10 +92,10 @@ def overview_table(comparisons: Sequence[Comparison]) -> Table:
     return Table("comparisons", "", columns, rows, note, max_rows=len(rows))
 
 
-def buckets_table(comparison: Comparison) -> Table | None:
+def buckets_table(comparison: Comparison, by: str) -> Table | None:
     if not any(abs(change.difference) > 1e-12 for change in comparison.buckets):
         return None
-    columns = [Column("bucket", "bucket", "label"), Column("role", "role", "label"), *_VARIANT_COLUMNS]
+    columns = [Column("bucket", by, "label"), Column("role", "role", "label"), *_VARIANT_COLUMNS]
     rows = [
         TableRow(
             [
@@ -107,8 +107,8 @@ def buckets_table(comparison: Comparison) -> Table | None:
         )
         for change in comparison.buckets
     ]
-    note = "Failure rates, so a negative change favours B. p is adjusted for the number of buckets."
-    return Table("buckets", "By bucket", [*columns, Column("difference", "change"), _P_COLUMN], rows, note)
+    note = f"Failure rates, so a negative change favours B. p is adjusted for the number of {by}s."
+    return Table("buckets", f"By {by}", [*columns, Column("difference", "change"), _P_COLUMN], rows, note)
 
 
 def flipped_checks_table(comparison: Comparison) -> Table:

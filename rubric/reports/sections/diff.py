@@ -18,9 +18,10 @@ from rubric.reports.cells import (
 )
 from rubric.reports.document import Column, ReportCell, Table, TableRow
 from rubric.results.outcomes import Outcome
+from rubric.support.display import plural
 
 _OUTCOMES: list[Outcome] = ["pass", "fail", "error", "died", "empty"]
-_CAUSE_TEXTS: dict[ChangeCause, str] = {
+_CSV_CAUSES: dict[ChangeCause, str] = {
     "check_edited": "check edited",
     "check_added": "check added",
     "check_removed": "check removed",
@@ -38,6 +39,7 @@ _CAUSE_TEXTS: dict[ChangeCause, str] = {
     "meta": "meta",
     "not_recorded": "not recorded",
 }
+_CAUSE_TEXTS: dict[ChangeCause, str] = {**_CSV_CAUSES, "rubric": "rubric hash"}
 _EPISODE_COLUMNS = [
     Column("model", "model", "label", optional=True),
     Column("id", "episode", "label"),
@@ -50,6 +52,11 @@ _CONTEXT = 60
 
 def _causes_cell(causes: Sequence[ChangeCause]) -> ReportCell:
     return text_cell(" + ".join(_CAUSE_TEXTS[cause] for cause in causes))
+
+
+def _csv_causes_cell(causes: Sequence[ChangeCause]) -> ReportCell:
+    """Scripts match on the CSV values, so those do not follow changes to the text."""
+    return text_cell(" + ".join(_CSV_CAUSES[cause] for cause in causes))
 
 
 def _score_cell(score: float) -> ReportCell:
@@ -80,7 +87,8 @@ def sides_table(diff: Diff) -> Table:
 
 def causes_table(diff: Diff) -> Table:
     columns = [
-        Column("causes", "what changed", "label"),
+        Column("causes", "", "label", shown=False),
+        Column("changes", "what changed", "label", in_csv=False),
         Column("gained", "now pass"),
         Column("lost", "no longer pass"),
         Column("other", "between fail and error", optional=True),
@@ -90,12 +98,19 @@ def causes_table(diff: Diff) -> Table:
     for causes, episodes in sorted(by_causes.items(), key=lambda item: -len(item[1])):
         gained = sum(episode.new_status == "pass" for episode in episodes)
         lost = sum(episode.old_status == "pass" for episode in episodes)
-        rows.append(
-            TableRow([_causes_cell(causes), *map(count_cell, (gained, lost, len(episodes) - gained - lost))])
+        counts = map(count_cell, (gained, lost, len(episodes) - gained - lost))
+        rows.append(TableRow([_csv_causes_cell(causes), _causes_cell(causes), *counts]))
+    notes = []
+    if any(len(check.causes) > 1 for episode in diff.flipped for check in episode.checks):
+        notes.append(
+            "If several changes affect one check, the results cannot tell which of them was the cause."
         )
-    is_mixed = any(len(check.causes) > 1 for episode in diff.flipped for check in episode.checks)
-    note = "If several changes affect one check, the results cannot tell which of them was the cause."
-    return Table("causes", "Status changes by cause", columns, rows, note * is_mixed)
+    if count := sum(episode.for_display.changes != episode.causes for episode in diff.flipped):
+        notes.append(
+            f"In {plural(count, 'episode')} with an added or removed check, something else changed too. "
+            "The list of episodes shows what."
+        )
+    return Table("causes", "Status changes by cause", columns, rows, " ".join(notes))
 
 
 def edits_table(diff: Diff) -> Table:
@@ -163,7 +178,8 @@ def checks_table(diff: Diff) -> Table:
         if check.changed or check.flipped
     ]
     note = (
-        "The number of episodes in which the check's outcome changed, and whose status changed as a result."
+        "The number of episodes in which the check's outcome changed, and the number whose status changed "
+        "through this check, alone or with others."
     )
     return Table("checks", "Checks whose outcome changed", columns, rows, note)
 
@@ -189,7 +205,7 @@ def facts_table(diff: Diff) -> Table:
     return Table("facts", "Task facts", columns, rows)
 
 
-def _episode_cells(episode: ChangedEpisode | UnpairedEpisode) -> list[ReportCell]:
+def _episode_cells(episode: UnpairedEpisode) -> list[ReportCell]:
     trial = ReportCell(str(episode.trial), episode.trial)
     return [*map(text_cell, (episode.model, episode.id, episode.task_id)), trial]
 
@@ -214,19 +230,38 @@ def _changes_table(
     columns: list[Column],
     cells: list[list[ReportCell]],
 ) -> Table:
+    """The names of checks can be long, so they come last, where they cannot push the causes out of view."""
+    has_old_ids = any(episode.old_id != episode.id for episode in episodes)
+    model, full_id, *task_and_trial = _EPISODE_COLUMNS
+    all_columns = [
+        model,
+        full_id._replace(shown=False),
+        Column("old_id", "old id", "label", shown=has_old_ids, in_csv=False),
+        Column("short_id", "new id" if has_old_ids else "episode", "label", in_csv=False),
+        *task_and_trial,
+        *columns,
+        Column("changes", "what changed", "text", in_csv=False),
+        Column("checks", "checks", "text", optional=True),
+        Column("causes", "", "text", shown=False),
+    ]
     rows = [
         TableRow(
             [
-                *_episode_cells(episode),
+                *map(text_cell, (e.model, e.id, e.for_display.old_id, e.for_display.id, e.task_id)),
+                ReportCell(str(e.trial), e.trial),
                 *own,
-                text_cell("; ".join(dict.fromkeys(check.name for check in episode.checks))),
-                _causes_cell(episode.causes),
+                _causes_cell(e.for_display.changes),
+                text_cell("; ".join(dict.fromkeys(check.name for check in e.checks))),
+                _csv_causes_cell(e.causes),
             ]
         )
-        for episode, own in zip(episodes, cells, strict=True)
+        for e, own in zip(episodes, cells, strict=True)
     ]
-    ending = [Column("checks", "checks", "text", optional=True), Column("causes", "what changed", "text")]
-    return Table(name, title, [*_EPISODE_COLUMNS, *columns, *ending], rows, max_rows=10)
+    is_shortened = any(
+        e.for_display.id != e.id or (has_old_ids and e.for_display.old_id != e.old_id) for e in episodes
+    )
+    note = "Long ids are shortened. `rubric explain` accepts them as shown." * is_shortened
+    return Table(name, title, all_columns, rows, note, max_rows=10)
 
 
 def unpaired_table(diff: Diff) -> Table:
