@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rubric.inputs.text import read_text
-from rubric.support.errors import RubricError, nearest, suggest
+from rubric.support.errors import RubricError, nearest
 from rubric.support.jsontext import JsonObject
 from rubric.support.secrets.names import names_a_secret
 from rubric.support.versions import FORMAT_VERSIONS, check_format_version
@@ -47,15 +47,15 @@ class ConfigFile:
 def read_config(path: Path, warn: Callable[[str], None]) -> ConfigFile:
     """Paths in the file start from its folder.
 
-    Other tools have files of this name too. One with nothing that resembles our keys only gets a warning.
+    Other tools have files of this name too. One with a `[[list]]` and none of our keys only gets a warning.
     """
     try:
         table = tomllib.loads(read_text(path))
     except (ValueError, RecursionError) as error:
         hint = 'write each line as `key = "value"`, with plain spaces and quotes; a regex takes single quotes'
         raise RubricError(f"`{path}` is not TOML: {str(error)[:1].lower()}{str(error)[1:]}", hint) from None
-    if table and not any(map(_resembles_a_key, _names(table))):
-        warn(f"`{path}` is ignored, since it has none of the keys {', '.join(KEYS)}")
+    if _is_another_tools(table):
+        warn(f"`{path}` is ignored, since it seems to be another tool's file")
         return ConfigFile(path)
     version = table.pop("version", FORMAT_VERSIONS["config"])
     check_format_version("config", version, f"`{path}`")
@@ -72,15 +72,11 @@ def _key(name: str) -> str:
     return name.lower().replace("-", "_")
 
 
-def _names(table: JsonObject) -> Iterator[str]:
-    for name, value in table.items():
-        yield name
-        if isinstance(value, dict):
-            yield from _names(value)
-
-
-def _resembles_a_key(name: str) -> bool:
-    return name == "version" or names_a_secret(name) or bool(nearest(_key(name), [*KEYS, *_REFUSED], 0.8))
+def _is_another_tools(table: JsonObject) -> bool:
+    """Anything less certain is an error, since ignoring a misplaced `fail_under` would turn a gate off."""
+    return any(
+        isinstance(value, list) and value and isinstance(value[0], dict) for value in table.values()
+    ) and (set(map(_key, table)).isdisjoint(KEYS))
 
 
 def _settings(table: JsonObject, folder: Path) -> Settings:
@@ -111,7 +107,11 @@ def _unknown_key(name: str, value: object) -> RubricError:
         return RubricError(
             f"unknown table `[{name}]`", "write the keys at the top of the file, with no heading"
         )
-    return RubricError(f"unknown key `{name}`", suggest(name, KEYS))
+    close = nearest(name, KEYS, 0.7)
+    others = (
+        f"pass other flags, such as gates and `--out`, on the command line; the keys are {', '.join(KEYS)}"
+    )
+    return RubricError(f"unknown key `{name}`", f"did you mean `{close}`?" if close else others)
 
 
 def _value(key: str, value: object, folder: Path) -> object:

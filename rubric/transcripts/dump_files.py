@@ -83,7 +83,7 @@ class FileFinder:
         return DumpFile(location, folder, self._trials.at(location) if self._trials else None)
 
     def in_folder(self, dump: str, locations: list[str]) -> list[DumpFile]:
-        """Return a folder's trials, and those of its other files that are named like a dump."""
+        """Return a folder's trials, and those of its other files whose name or content is a dump's."""
         start = len(dump.rstrip("/")) + 1
         found = self._trials.in_folder(dump, locations) if self._trials else dict.fromkeys(locations)
         files = (
@@ -107,11 +107,23 @@ class FileFinder:
                 f"skipped a file below `{_REQUEST_LOGS}/` in `{dump}`, since it logs a single model request"
             )
             return False
-        if suffix not in _DUMP_SUFFIXES:
-            self._read_warnings.add(
-                f"skipped a `{suffix}` file in `{dump}`" if suffix else f"skipped a file in `{dump}`"
-            )
-        return suffix in _DUMP_SUFFIXES
+        if suffix in _DUMP_SUFFIXES:
+            return True
+        is_copy = not _DUMP_SUFFIXES.isdisjoint(PurePath(name.lower().rstrip("~")).suffixes)
+        if not is_copy and self._has_known_format(file.location):
+            return True
+        kind = f"`{suffix}` file" if suffix else "file"
+        why = "is named like a backup or temporary copy" if is_copy else "is in no known format"
+        self._read_warnings.add(f"skipped a {kind} in `{dump}`, which {why}")
+        return False
+
+    def _has_known_format(self, location: str) -> bool:
+        """Whether its content is a dump's, as when an agent's output was redirected to `run.log`."""
+        try:
+            found = format_of(location, ReadOptions())
+        except RubricError:
+            return False
+        return self._options.format in (None, found.name)
 
 
 def format_of(location: str, options: ReadOptions) -> Format:

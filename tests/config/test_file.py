@@ -48,7 +48,9 @@ def test_the_ways_to_type_it_agree(project, text):
     ("text", "message"),
     [
         ('taks = "tasks.csv"', "did you mean `tasks`"),
-        ('tasks = "a"\nfail_under = 0.9', "unknown key `fail_under`"),
+        ("fail-under = 1", "such as gates and `--out`, on the command line"),
+        ("[score]\nfail_under = 1", "unknown table `[score]`"),
+        ('tasks = "a"\n[[gates]]\nrate = 1', "unknown key `gates`"),
         ("tasks = tasks.csv", "is not TOML"),
         ('rubrics = ["a.rubric", "b.rubric"]', "name their folder"),
         ('tasks = ""', "not blank"),

@@ -114,6 +114,18 @@ def test_bad_names_are_refused(tmp_path):
         read(tmp_path, format="taubench")
 
 
+def test_a_log_in_a_folder_is_read_whatever_its_extension(tmp_path):
+    for name in ("a.log", "b", "c.jsonl", "c.jsonl.bak", "c.jsonl~"):
+        save(tmp_path / name, ROWS[0])
+    (tmp_path / "build.log").write_text("[1/3] compiling\nrole,content\n")
+    (tmp_path / "weights.bin").write_bytes(bytes(range(256)) * 50)
+    episodes, warnings = read(tmp_path)
+    assert [episode.source for episode in episodes] == [
+        f"{tmp_path}/{n}:1" for n in ("a.log", "b", "c.jsonl")
+    ]
+    assert (warnings.count("in no known format"), warnings.count("like a backup")) == (2, 2)
+
+
 def test_a_folder(tmp_path):
     (tmp_path / "b").mkdir()
     (tmp_path / "b/loop").symlink_to(tmp_path)
