@@ -30,11 +30,14 @@ from rubric.support import jsontext
 from rubric.support.jsontext import JsonObject
 from rubric.support.secrets.hiding import Secrets
 from rubric.transcripts.dump_summary import EFFECTS, TOOLS
+from rubric.transcripts.dumps import episode_from_dict
 from rubric.transcripts.episode_secrets import episode_secrets
 
 MAX_TASKS = 10_000
 _MAX_VARIANTS = 20
 _MAX_PROMPTS = 20
+# The source of a prompt that was made for a task with no `prompt` fact.
+ONLY_GOALS = "its goals"
 
 
 class Prompt(NamedTuple):
@@ -152,10 +155,9 @@ class AuditIndex:
             self.dead_paths.add(episode)
         goals = (goal_of(self.rulebook, applied) for applied in task.checks)
         prompt_fact = _prompt_fact(task) or Prompt("", "")
-        if text := "\n".join([prompt_fact.user, *(goal for goal in goals if isinstance(goal, str))]).strip():
-            task.prompts[Prompt("", text)] = (
-                "its `prompt` fact and goals" if prompt_fact.user else "its goals"
-            )
+        text = "\n".join([prompt_fact.user, *(goal for goal in goals if isinstance(goal, str))]).strip()
+        if any(prompt := Prompt(prompt_fact.system, text)):
+            task.prompts[prompt] = "its `prompt` fact and goals" if any(prompt_fact) else ONLY_GOALS
 
     def add_result(self, line: bytes) -> None:
         result = msgspec.convert(jsontext.loads(line), ResultRecord)
@@ -276,5 +278,12 @@ def _text_before(events: list[Event], step: int) -> str:
 
 
 def _prompt_fact(task: Task) -> Prompt | None:
-    text = task.record["task"].get("prompt")
-    return Prompt("", text) if isinstance(text, str) and text.strip() else None
+    """The fact is text or a list of messages. In a list, the turns after a worked example count too."""
+    fact = task.record["task"].get("prompt")
+    if isinstance(fact, str):
+        return Prompt("", fact) if fact.strip() else None
+    episode = episode_from_dict({"messages": fact}) if isinstance(fact, list) else None
+    if not isinstance(episode, Episode) or episode.conversation is None:
+        return None
+    system, user = (_text_before(episode.conversation[role], sys.maxsize) for role in ("system", "user"))
+    return Prompt(system, user) if system or user else None

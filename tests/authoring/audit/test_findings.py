@@ -71,6 +71,42 @@ def test_the_words_of_a_shared_system_prompt_are_repeated_but_not_its_numbers(tm
     assert [finding["tasks"] for finding in found(report, "idle_passes")] == [["word"]]
 
 
+def audit_of_task(folder, facts, goal=""):
+    tasks = write_jsonl(folder / "tasks.jsonl", [{"task_id": "t", "city": "Lima", **facts}])
+    return audit(folder, f'required "c" {goal}: field_contains(final.text, task.city)', (), "--tasks", tasks)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Is it Lima?",
+        user("Is it Lima?"),
+        [{"role": "user", "content": [{"type": "text", "text": "Is it Lima?"}]}],
+        [{"role": "system", "content": "Think of Lima."}],
+        user("Is it Rome?") + reply("No.") + user("Is it Lima?"),
+    ],
+)
+def test_a_prompt_fact_is_text_or_messages(tmp_path, prompt):
+    report = audit_of_task(tmp_path, {"prompt": prompt})
+    assert "repeats the prompt" in found(report, "idle_passes")[0]["message"]
+    assert found(report, "idle_passes", "not_checked") == []
+
+
+@pytest.mark.parametrize("goal", ["", 'goal "Name the city."'])
+@pytest.mark.parametrize("facts", [{"question": "Is it Lima?"}, {"prompt": []}, {"prompt": [3, None]}])
+def test_a_task_without_a_prompt_is_listed_as_not_checked(tmp_path, facts, goal):
+    [gap] = found(audit_of_task(tmp_path, facts, goal), "idle_passes", "not_checked")
+    assert gap["tasks"] == ["t"] and "no prompt for an agent to repeat" in gap["message"]
+
+
+def test_max_calls_0_leaves_the_judges_questions_not_checked(tmp_path):
+    rubric = 'required "c": field_semantic_match(final.text, "Is helpful.")'
+    with ScriptedServer(lambda _: vote("pass")) as server:
+        report = audit(tmp_path, rubric, (), "--max-calls", 0, judge=server.flags)
+    assert (report["exit"], report["findings"], server.most_in_flight) == (3, [], 0)
+    assert "`--max-calls 0` was reached" in found(report, "idle_passes", "not_checked")[0]["message"]
+
+
 def test_an_idle_agent_is_put_to_the_judge(tmp_path):
     rubric = 'required "is polite": field_semantic_match(final.text, "Is polite.")'
     with ScriptedServer(lambda request: vote("pass" if "sorry" in request.evidence else "fail")) as server:

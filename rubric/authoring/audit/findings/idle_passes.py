@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rubric.authoring.audit.audit_index import Prompt, Task
+from rubric.authoring.audit.audit_index import ONLY_GOALS, Prompt, Task
 from rubric.authoring.audit.best_score import best_value, decide_with
 from rubric.authoring.audit.finding import (
     AuditContext,
@@ -28,6 +28,7 @@ from rubric.transcripts.dumps import episode_from_dict
 
 _REFUSAL = "I am sorry, but I cannot help with that."
 _ECHO_MESSAGE = "an agent that only repeats the prompt passes"
+_NO_PROMPT = "there is no prompt for an agent to repeat; give each task a `prompt` fact, as text or messages"
 _NUMBER = re.compile(r"\d+")
 _MAX_PROMPTS = 3
 
@@ -79,6 +80,9 @@ def _find(audit: AuditContext) -> Iterator[DetectorResult]:
     for result in _simulate(audit, grader, echoes, _ECHO_MESSAGE):
         passed |= {result.task} if isinstance(result, Occurrence) else set()
         yield result
+    for task in tasks:
+        if task.id not in passed and set(task.prompts.values()) <= {ONLY_GOALS}:
+            yield NotChecked(_NO_PROMPT, task.id)
     # Its words can still be the answer, so it is tried without its numbers where that needs no votes.
     system_echoes = [
         _IdleEpisode(task, prompt, f"{_NUMBER.sub('', prompt.system)}\n\n{prompt.user}")
