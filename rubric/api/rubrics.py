@@ -22,6 +22,7 @@ from rubric.judging.session import JudgeSession
 from rubric.language import limits
 from rubric.language.loader import ReadFile, read_rubric
 from rubric.language.program import Program
+from rubric.model.episode import Episode, UnreadableRow
 from rubric.model.result import ResultRecord
 from rubric.results.model import Result
 from rubric.results.reading import decode_result
@@ -76,7 +77,7 @@ class Rubric:
             episode: A native episode, or one row of another format, such as tau-bench.
             judge: A `Judge`, or what its `model` takes. Default: the embedded judge.
         """
-        grading = self._start(episode)
+        grading = self._grader.start(self._convert(episode))
         if grading.waiting:
             with self._judges.session(judge) as session:
                 grading.recall(session)
@@ -91,11 +92,7 @@ class Rubric:
             episode: A native episode, or one row of another format, such as tau-bench.
             judge: A `Judge`, or what its `model` takes. Default: the embedded judge.
         """
-        grading = self._start(episode)
-        if grading.waiting:
-            with self._judges.session(judge) as session:
-                await grading.consult(session)
-        return _to_result(grading, judge)
+        return await self._ascore(self._convert(episode), judge)
 
     def score_many(
         self, episodes: Iterable[JsonObject], judge: JudgeChoice = None, *, progress: bool | None = None
@@ -135,9 +132,11 @@ class Rubric:
     def _reward_grader(self) -> Grader:
         return Grader(self._rulebook, skip_failed=self._grader.skip_failed, explains=False)
 
-    def _score_unexplained(self, episodes: Iterable[JsonObject], judge: JudgeChoice) -> list[ResultRecord]:
+    def _score_unexplained(
+        self, episodes: Iterable[Episode | UnreadableRow], judge: JudgeChoice
+    ) -> list[ResultRecord]:
         """For rewards, which need only statuses, scores and errors. The episodes are judged concurrently."""
-        gradings = list(map(self._reward_grader.start, map(RowConverter(self._reading).convert, episodes)))
+        gradings = list(map(self._reward_grader.start, episodes))
         if waiting := [grading for grading in gradings if grading.waiting]:
             with self._judges.session(judge) as session:
                 run_blocking(map_concurrently(lambda each: each.consult(session), waiting, len(waiting)))
@@ -146,8 +145,15 @@ class Rubric:
             judge._note_results(results)
         return results
 
-    def _start(self, episode: JsonObject) -> Grading:
-        return self._grader.start(RowConverter(self._reading).convert(episode))
+    async def _ascore(self, episode: Episode | UnreadableRow, judge: JudgeChoice) -> Result:
+        grading = self._grader.start(episode)
+        if grading.waiting:
+            with self._judges.session(judge) as session:
+                await grading.consult(session)
+        return _to_result(grading, judge)
+
+    def _convert(self, row: JsonObject) -> Episode | UnreadableRow:
+        return RowConverter(self._reading).convert(row)
 
     @contextmanager
     def _open_run(

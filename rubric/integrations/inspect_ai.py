@@ -8,6 +8,7 @@ from rubric.integrations.rewards import (
     ErrorPolicy,
     RewardKind,
     RewardRule,
+    TypoLog,
     as_rubric,
     depends_on_task_id,
     to_json_data,
@@ -67,13 +68,19 @@ def rubric_scorer(
     rubric = as_rubric(path, plugins, failed_when)
     rule = RewardRule(rubric, value, on_error)
     needs_task = depends_on_task_id(rubric)
+    typos = TypoLog(rubric)
 
     async def score(state: TaskState, target: Target) -> Score:
         name = task or _running_task()
         if name is None and needs_task:
             message = "these rubrics depend on the task's id, which Inspect gives only during an eval"
             raise RubricError(message, 'pass the task\'s name to the scorer, as `task="NAME"`')
-        result = await rubric.ascore(_logged_sample(state, target, name or "task"), judge)
+        episode = rubric._convert(_logged_sample(state, target, name or "task"))
+        result = await rubric._ascore(episode, judge)
+        offered = (
+            tool.name for event in transcript().events if event.event == "model" for tool in event.tools
+        )
+        typos.add([episode], [result], offered)
         reward = rule.reward(result)
         details = {"explanation": result.explain(), "metadata": result.to_dict()}
         if reward is None:

@@ -1,23 +1,27 @@
 """A reward function in the form that TRL's GRPO and RLOO trainers call. TRL itself is not imported."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
 from rubric.api import JudgeChoice, Rubric
 from rubric.api.arguments import PluginChoices
+from rubric.api.episodes import RowConverter
 from rubric.integrations.chat_templates import tag_left_open, trainer_of, with_opening_tags
 from rubric.integrations.rewards import (
     ErrorPolicy,
     RewardKind,
     RewardRule,
+    TypoLog,
     as_rubric,
     depends_on_task_id,
     describe_errors,
+    facts_read,
     to_json_data,
 )
 from rubric.model.result import ResultRecord
+from rubric.support.display import plural
 from rubric.support.errors import RubricError
 from rubric.support.jsontext import JsonObject
 
@@ -67,25 +71,53 @@ class _RewardFunction:
         self.__name__ = name
         self._rubric, self._judge, self._rule, self._open_think = rubric, judge, rule, open_think
         self._needs_task_id = depends_on_task_id(rubric)
+        self._facts_read = facts_read(rubric)
+        self._typos = TypoLog(rubric)
 
     def __call__(
         self, prompts: Sequence[object], completions: Sequence[object], **columns: object
     ) -> list[float | None]:
         if len(prompts) != len(completions):
             raise RubricError(f"there are {len(prompts)} prompts for {len(completions)} completions")
+        self._check_lengths(columns, len(completions))
+        dataset = {
+            name: column
+            for name, column in columns.items()
+            if name not in _TRAINER_COLUMNS
+            and isinstance(column, list | tuple)
+            and len(column) == len(prompts)
+        }
         trainer = trainer_of(columns.get("log_metric"))
         token_ids = columns.get("completion_ids")
-        episodes = []
+        converter, episodes = RowConverter(self._rubric._reading), []
         for index, (prompt, completion) in enumerate(zip(prompts, completions, strict=True)):
             given, turns = _messages(prompt, "user"), _messages(completion, "assistant")
             if tag := self._open_tag(prompt if isinstance(prompt, str) else given, trainer):
                 ids = token_ids[index] if isinstance(token_ids, list) else None
                 turns = with_opening_tags(turns, tag, trainer, ids)
-            episodes.append(self._episode(given, turns, _row(columns, index, len(prompts))))
+            episodes.append(converter.convert(self._episode(given, turns, _row(dataset, index))))
         results = self._rubric._score_unexplained(episodes, self._judge)
-        rewards = [self._rule.reward(result) for result in results]
-        self._report(results, rewards.count(None), columns.get("log_metric"))
+        self._typos.add(episodes, results, _tools_of(trainer))
+        rewards = [self._rule.reward(result, dataset) for result in results]
+        self._report(results, rewards.count(None), dataset, columns.get("log_metric"))
         return rewards
+
+    def _check_lengths(self, columns: dict[str, object], size: int) -> None:
+        """Only the columns that the rubric reads are checked, since a trainer also passes other keywords."""
+        read = self._facts_read | ({"task_id"} if self._needs_task_id else set())
+        if not self._facts_read.issubset(columns):
+            read.add("task")
+        for name, column in columns.items():
+            if name not in read or column is None:
+                continue
+            if not isinstance(column, list | tuple):
+                found = f"has 1 value (a `{type(column).__name__}`, not a list)"
+            elif len(column) != size:
+                found = f"has {plural(len(column), 'value')}"
+            else:
+                continue
+            message = f"the column `{name}` {found} for {plural(size, 'completion')}"
+            raise RubricError(message, "pass a list with one value for each completion")
 
     def _open_tag(self, prompt: str | list[JsonObject], trainer: object) -> str | None:
         return (
@@ -107,25 +139,29 @@ class _RewardFunction:
         task = facts.pop("task") if isinstance(facts.get("task"), dict) else {}
         return {"task_id": facts.get("task_id"), "task": facts | task, "messages": messages}
 
-    def _report(self, results: list[ResultRecord], skipped: int, log_metric: object) -> None:
+    def _report(
+        self, results: list[ResultRecord], skipped: int, columns: Collection[str], log_metric: object
+    ) -> None:
         errors = list(filter(None, map(self._rule.errors, results)))
         if errors:
             counts = f"{len(errors)} of {len(results)} completions"
             outcome = f"{skipped} of them got None" if skipped else "the checks in error earned nothing"
-            _log.warning(f"{counts} could not be graded, and {outcome}: {describe_errors(errors[0])}")
+            causes = describe_errors(errors[0], columns)
+            _log.warning(f"{counts} could not be graded, and {outcome}: {causes}")
         if results and callable(log_metric):
             for status in ("pass", "error"):
                 rate = sum(result.status == status for result in results) / len(results)
                 log_metric(f"rewards/{self.__name__}/{status}_rate", rate)
 
 
-def _row(columns: dict[str, object], index: int, size: int) -> JsonObject:
+def _tools_of(trainer: object) -> list[str]:
+    """The names of the functions that the trainer offers as tools."""
+    return [tool.__name__ for tool in getattr(trainer, "tools", None) or () if hasattr(tool, "__name__")]
+
+
+def _row(dataset: Mapping[str, Sequence[object]], index: int) -> JsonObject:
     """A dataset has None where a row lacks a column, and that is a missing fact."""
-    cells = {
-        name: to_json_data(column[index])
-        for name, column in columns.items()
-        if name not in _TRAINER_COLUMNS and isinstance(column, list | tuple) and len(column) == size
-    }
+    cells = {name: to_json_data(column[index]) for name, column in dataset.items()}
     return {name: cell for name, cell in cells.items() if cell is not None}
 
 

@@ -3,6 +3,7 @@
 They matter because a misspelled name makes a check under `not` pass.
 """
 
+import threading
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
@@ -12,7 +13,8 @@ from rubric.language import syntax as ast
 from rubric.language.field_paths import ANY_NAME, FieldPath
 from rubric.language.mentions import Mention, Mentions
 from rubric.language.source import Span
-from rubric.model.episode import Episode
+from rubric.model.episode import Episode, UnreadableRow
+from rubric.model.result import ResultRecord
 from rubric.support.display import one_line
 from rubric.support.errors import nearest
 from rubric.transcripts.dump_summary import EFFECTS, TOOLS, DumpSummary
@@ -41,6 +43,9 @@ class DeadPath(NamedTuple):
 
     @property
     def message(self) -> str:
+        return self.message_about("the dump")
+
+    def message_about(self, searched: str) -> str:
         noun = NOUNS.get(self.parent, "field")
         names = sorted(self.names, key=lambda name: self.names[name] is None)
         listed = ", ".join(f"`{one_line(name)}`" for name in names[:_MAX_LISTED])
@@ -48,7 +53,7 @@ class DeadPath(NamedTuple):
         subject = f"the {noun}{'s' * (len(names) > 1)} {listed}{_parent_phrase(self.parent)}"
         similar = [f"`{one_line(near)}`" for name in names[:_MAX_LISTED] if (near := self.names[name])]
         advice = f"; did you mean {', '.join(dict.fromkeys(similar))}?" if similar else ""
-        return f"{subject} occur{'s' * (len(names) == 1)} nowhere in the dump{advice}"
+        return f"{subject} occur{'s' * (len(names) == 1)} nowhere in {searched}{advice}"
 
 
 def _parent_phrase(parent: FieldPath) -> str:
@@ -163,6 +168,52 @@ class DeadPathFinder:
         """The dead paths that are not waived, with one line for each place in the rubric."""
         paths = (path for path in self.find(summary, applied) if not _is_waived(path.check))
         return list(dict.fromkeys(f"{path.span.at}: {path.message}" for path in paths))
+
+
+class TypoFinder:
+    """Finds likely typos where episodes keep arriving, as in training.
+
+    A name that has not occurred yet is normal there, so it is reported only if a similar one has, and once.
+    """
+
+    def __init__(self, rulebook: Rulebook, reported: Iterable[tuple[FieldPath, str]] = ()) -> None:
+        self.reported = set(reported)
+        self._finder = DeadPathFinder(rulebook)
+        self._applied: set[str] = set()
+        self._size_at_last_search = 0
+        self._lock = threading.Lock()
+
+    def new_warnings(
+        self,
+        episodes: Iterable[Episode | UnreadableRow],
+        results: Iterable[ResultRecord],
+        offered_tools: Iterable[str] = (),
+    ) -> list[str]:
+        """Add graded episodes, and the names of any tools that their agent could have called."""
+        with self._lock:
+            names = self._finder.summary.names
+            names.setdefault(TOOLS, set()).update(offered_tools)
+            for episode in episodes:
+                if isinstance(episode, Episode):
+                    self._finder.add(episode)
+            self._applied.update(check.at for result in results for check in result.checks)
+            # These only grow, so there is nothing new to find while their size is the same.
+            size = len(self._applied) + len(names) + sum(map(len, names.values()))
+            if size == self._size_at_last_search:
+                return []
+            self._size_at_last_search = size
+            return list(self._search())
+
+    def _search(self) -> Iterator[str]:
+        for path in self._finder.find(self._finder.summary, self._applied):
+            typos: dict[str, str | None] = {
+                name: similar
+                for name, similar in path.names.items()
+                if similar and (path.parent, name) not in self.reported
+            }
+            if typos and not _is_waived(path.check):
+                self.reported.update((path.parent, name) for name in typos)
+                yield f"{path.span.at}: {path._replace(names=typos).message_about('the episodes so far')}"
 
 
 def _header_of(node: ast.Node) -> list[ast.Expression]:

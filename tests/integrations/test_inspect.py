@@ -21,6 +21,7 @@ rubric "shop" for "shop/*" {
   required "says so": field_contains(final.text, task.target) and within_window(final, max=1h)
   required "refunds once": count(calls) == 1
   required "finishes": episode.stop_reason != "step_cap"
+  diagnostic "misspelt": not exists(calls where .name == "refnd")
   scored "keeps state": episode.state.solved and meta.temperature == 0.5
 }
 """
@@ -50,6 +51,8 @@ def test_a_real_eval_agrees_with_scoring_its_log(tmp_path):
         sample["id"]: list(sample["scores"].values())
         for sample in jsontext.loads(log.read_bytes())["samples"]
     }
+    logged = log.read_text("utf-8")
+    assert "`refnd` occurs nowhere in the episodes so far; did you mean `refund`?" in logged
     assert {
         name: (first["metadata"]["status"], first["value"], second["value"])
         for name, (first, second, _) in scores.items()

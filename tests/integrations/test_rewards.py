@@ -177,3 +177,61 @@ def test_the_trainers_chat_template_tells_whether_the_tag_is_open(reward_for):
 def test_a_template_may_open_the_tag_again_after_a_tool(reward_for, last_turn, expected):
     turns = [called("find"), said("tool", "ok"), said("assistant", "Paris")]
     assert Trainer().reward(reward_for(ANSWERS), f"</think>find<|tool|>ok{last_turn}", turns) == expected
+
+
+def forbids(tool):
+    return f'required "{tool}": not exists(calls where .name == "{tool}") '
+
+
+def test_a_misspelt_name_is_logged_once_and_an_unused_one_never(reward_for, caplog):
+    reward = reward_for(forbids("read_secton") + forbids("shutdown"), value="gated", on_error="raise")
+    rewards(reward, "Paris", [called("search")])
+    assert caplog.messages == []
+    assert rewards(reward, [called("read_section")]) == [1]
+    for same in (reward, pickle.loads(pickle.dumps(reward))):
+        rewards(same, [called("read_section")], [called("read_page")])
+    [warning] = caplog.messages
+    assert "`read_secton` occurs nowhere in the episodes so far; did you mean `read_section`?" in warning
+
+
+def test_a_misspelt_argument_is_logged_by_a_pickled_copy(reward_for, caplog):
+    reward = pickle.loads(pickle.dumps(reward_for('required "c": not exists(calls where .args.pth == "/")')))
+    rewards(reward, [called("rm", '{"path": "/"}')])
+    assert "did you mean `path`?" in caplog.text
+
+
+def test_a_name_that_is_waived_or_offered_is_not_a_typo(reward_for, caplog):
+    def read_sections():
+        pass
+
+    trainer, turns = Trainer(enable_thinking=False), [called("read_section")]
+    trainer.tools = [read_sections]
+    trainer.reward(reward_for(forbids("read_sections")), "", turns)
+    rewards(reward_for(forbids("read_sections") + 'waive dead_path because "it is rare"'), turns)
+    assert caplog.messages == []
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"answer": "ab"}, r"`answer` has 1 value \(a `str`, not a list\) for 2 completions"),
+        ({"answer": ["Paris"] * 3}, "`answer` has 3 values for 2 completions"),
+        ({"task": [{"answer": "Paris"}]}, "`task` has 1 value for 2 completions"),
+    ],
+)
+@pytest.mark.parametrize("checks", [ANSWERS, 'if has(task.answer) { required "c": false }'])
+def test_a_column_of_the_wrong_length_is_refused_if_it_is_read(reward_for, checks, columns, message):
+    with pytest.raises(rubric.RubricError, match=message):
+        reward_for(checks)(["?", "?"], ["Paris", "Lyon"], **columns)
+    assert rewards(reward_for(ANSWERS), "Paris", "Lyon", unread=[1], task="quiz") == [1, 0]
+
+
+def test_a_missing_column_is_stated_once_with_the_columns_received(reward_for, caplog):
+    checks = "".join(f'required "c{n}": task.kwargs.n == {n} ' for n in range(30))
+    expected = "c0 and 29 other checks: `task.kwargs` is missing (missing_fact); "
+    expected += "columns received: `answer`, `kwarg`"
+    rewards(reward_for(checks), "Paris", kwarg=[{"n": 1}], completion_ids=[[1]])
+    assert caplog.messages[-1].endswith(expected)
+    with pytest.raises(rubric.RubricError) as raised:
+        rewards(reward_for(checks, on_error="raise"), "Paris", kwarg=[{"n": 1}])
+    assert raised.value.message.endswith(expected)
