@@ -93,8 +93,7 @@ def product(operands: list[Json], operators: list[str]) -> Json:
 
 def _not_a_factor(operator: str, operand: object) -> Unknown:
     found = "a number that is too large, or NaN" if is_number(operand) else kind_of(operand)
-    hint = "; read it with `number(…)`" if type(operand) is str else ""
-    return Unknown(TYPE_MISMATCH, f"`{operator}` needs a number, found {found}{hint}")
+    return Unknown(TYPE_MISMATCH, f"`{operator}` needs a number, found {found}")
 
 
 def _fractions(number: float | NumberRange) -> set[Fraction]:

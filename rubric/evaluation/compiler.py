@@ -18,7 +18,6 @@ from rubric.evaluation.access import (
     read_key,
     variable_field,
 )
-from rubric.evaluation.arithmetic import product
 from rubric.evaluation.call_uses import false_beside_truth, result_if_absent, uses_of
 from rubric.evaluation.closures import calls, conditions, judged_loops, lists, range_index, single_values
 from rubric.evaluation.closures.single_values import CreditClosure
@@ -36,6 +35,7 @@ from rubric.evaluation.frame import (
 )
 from rubric.evaluation.function import Function, cited_list
 from rubric.evaluation.kind_mismatches import watched_comparison
+from rubric.evaluation.operands import Operand
 from rubric.evaluation.operators import ORDER_OPERATORS
 from rubric.evaluation.redaction import redacted_as_unknown
 from rubric.evaluation.speakers import joined_speakers_warning, marked_if_mixed
@@ -99,6 +99,10 @@ class Compiler:
     def function(self, call: ast.Call) -> Function:
         return self.functions[call.function.text]
 
+    def described(self, node: ast.Expression) -> Operand:
+        """The node, for a message to name."""
+        return Operand(node, self.program, self.reads)
+
     def axis(self, bound: ast.Expression) -> Axis:
         """Whether a window's bound is a number of steps or a duration."""
         return "step" if self.shapes[bound].kind is Kind.STEPS else "time"
@@ -140,10 +144,11 @@ class Compiler:
             case ast.Sum(operands=operands) if self.shapes[node].is_many:
                 return lists.sorted_by_step(lists.concatenated([self.members(part) for part in operands]))
             case ast.Sum(operands=operands, operators=operators):
-                return single_values.sum_of([self.operand(operand) for operand in operands], operators)
+                terms = [self.operand(operand) for operand in operands]
+                return single_values.sum_of(terms, operators, list(map(self.described, operands)))
             case ast.Product(operands=operands, operators=operators):
                 factors = [self.operand(operand) for operand in operands]
-                return lambda frame: product([factor(frame) for factor in factors], operators)
+                return single_values.product_of(factors, operators, list(map(self.described, operands)))
             case ast.Comprehension():
                 return self._comprehension(node)
             case ast.Steps(amount=amount):
@@ -302,7 +307,9 @@ class Compiler:
         resolved = self.program.resolve(node)
         if isinstance(resolved, ast.Literal) and takes is not Takes.BOUND:
             return self.raw(resolved)
-        return calls.converted(self.data(node), takes, self.axis(node), written(node), shape.is_recorded)
+        return calls.converted(
+            self.data(node), takes, self.axis(node), self.described(node), shape.is_recorded
+        )
 
     def _path_inputs(self, node: ast.Expression) -> Iterator[ast.Expression]:
         """What must be known before a path can be followed: `last(…)` and `key` in `last(…).args[key].id`."""
@@ -328,7 +335,9 @@ class Compiler:
         arguments = self.arguments(node)
         if function.cites_lists and self.shapes[first := node.arguments[0]].alone().is_many:
             arguments = arguments._replace(positional=[cited_list(self.members(first))])
-        return calls.call(evaluate, arguments, calls.literal_options(node, function.signature), if_absent)
+        literals, refine = calls.literal_options(node, function.signature), function.refine_unknown
+        operands = list(map(self.described, node.arguments)) if refine else ()
+        return calls.call(evaluate, arguments, literals, if_absent, refine, operands)
 
     def _is_untyped_plugin(self, node: ast.Expression) -> bool:
         node = self.program.resolve(node)
@@ -448,6 +457,9 @@ class Compiler:
                 return conditions.in_constants(left, operator, constants, compare)
             if isinstance(literal := self.program.resolve(node.left), ast.Literal) and literal.value:
                 return conditions.literal_in(literal.value, operator, self._noted_operand(node.right))
+        if operator in ORDER_OPERATORS:
+            sides = [self.described(node.left), self.described(node.right)]
+            return conditions.ordered(left, self._noted_operand(node.right), compare, sides)
         return conditions.compared(left, operator, self._noted_operand(node.right), compare)
 
     def _noted_operand(self, node: ast.Expression) -> ValueClosure:

@@ -80,6 +80,16 @@ def location(event: Event | None, value: object = ABSENT) -> str:
     )
 
 
+def describe_outcome(call: Event) -> str:
+    """A call's command or arguments, its location, whether it failed, and the start of its result."""
+    command, result = call.fields.get("command"), call.fields.get("result")
+    made = show(command if type(command) is str else payload(call)) + location(call)
+    if result is None:
+        return f"{made}, which has no result"
+    outcome = "succeeded" if call.fields.get("ok") is True else "failed"
+    return f"{made}, which {outcome} with the result {show(result)}"
+
+
 def _path_to(value: object, owner: JsonObject | list[Json]) -> str | None:
     entries: Iterable[tuple[str | int, Json]] = owner.items() if isinstance(owner, dict) else enumerate(owner)
     for key, inner in entries:

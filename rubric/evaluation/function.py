@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 from rubric.evaluation.frame import Frame, MembersClosure, ValueClosure
+from rubric.evaluation.operands import Operand
 from rubric.evaluation.values import Member, as_data
 from rubric.language.signatures import Signature
 from rubric.model.unknown import Unknown
@@ -21,6 +22,7 @@ class Explanation(msgspec.Struct, frozen=True):
         closest: A description of the closest thing that was found.
         nearest: The member that came closest.
         involved: Other members whose steps the record should list.
+        inputs: The part of `reason` that says what `closest` was computed from.
     """
 
     code: str
@@ -29,12 +31,16 @@ class Explanation(msgspec.Struct, frozen=True):
     closest: str | None = None
     nearest: Member | None = None
     involved: Sequence[Member] = ()
+    inputs: str = ""
 
 
 class Refuted(msgspec.Struct, frozen=True):
     """What `evaluate` may return in place of False, so that the explanation can use the work that it did."""
 
     explain: Callable[[], Explanation]
+
+
+RefineUnknown = Callable[[Unknown, Sequence[Operand], Sequence[object]], Unknown]
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,8 @@ class Function:
         as_condition: For a plugin that may return a boolean or a value: `evaluate` for use as a condition.
         cites_lists: Whether the members of several values that it takes as data become witnesses.
         explains_empty: Whether `explain` is also used when there were no events to look at.
+        refine_unknown: Improves an `Unknown` that `evaluate` returned, given the positional arguments as they
+            are written, and their values.
     """
 
     signature: Signature
@@ -67,6 +75,7 @@ class Function:
     as_condition: Callable[..., object] | None = None
     cites_lists: bool = False
     explains_empty: bool = False
+    refine_unknown: RefineUnknown | None = None
 
 
 def cited_list(base: MembersClosure) -> ValueClosure:

@@ -42,5 +42,6 @@ def _hint(one: object, other: object) -> str | None:
     if kinds & _COLLECTIONS and kinds & _SCALARS:
         return "look inside it with `in` or `any_field_equals`"
     if str in kinds and kinds <= _SCALARS and as_text(one).lower() == as_text(other).lower():
-        return None if Cell in kinds else "write the value as the dump has it, with or without quotes"
+        hint = "write the value as the dump has it, with or without quotes"
+        return None if Cell in kinds else hint if bool in kinds else f"{hint}, or use `number(…)`"
     return None

@@ -210,7 +210,13 @@ def test_the_judge_sees_options_context_and_whether_a_call_failed():
     [
         ('any_field_equals(calls, "A-1024")', '"A-1024"', '"A-1042" at step 2, find_order.args.id', [2]),
         ('exists(calls where .name == "refunds")', '"refunds"', '"refund" at step 4, refund.name', [4]),
-        ('exists(calls where .name == "email" and .ok)', "true", "false at step 5, email.ok", [5]),
+        (
+            'exists(calls where .name == "email" and .ok)',
+            "a call that succeeded",
+            '{"note": null, "to": ["kim@example.org"]} at step 5, email, which failed with the result '
+            '"no such mailbox"',
+            [5],
+        ),
         ("within_window(replies, max=10m)", "at most 600s after the start", "900s at step 6, replies", [6]),
         ("count(calls) <= 2", "<= 2", "3", [2, 4, 5]),
         ('field_contains(effects.sent.text, "twos")', '"twos"', '"two" at step 9, effects.sent.text', [9]),

@@ -49,7 +49,8 @@ def test_the_wanted_tool_with_other_arguments_is_the_near_miss(spelling):
 def test_a_refused_call_of_the_wanted_tool_is_the_near_miss(spelling):
     refused = [call(name, WANT["args"], ok=False) for name in ("book_order", "cancel_order")]
     check = failure(spelling, READ, *refused)
-    assert (check["steps"], check["closest"]) == ([3], "false at step 3, cancel_order.ok")
+    assert check["steps"] == [3]
+    assert check["closest"].endswith('at step 3, cancel_order, which failed with the result "done"')
 
 
 def test_a_misspelt_tool_is_the_near_miss_only_if_the_wanted_one_was_not_called():

@@ -97,7 +97,8 @@ def test_text_that_spells_a_number(text, value):
 
 @pytest.mark.parametrize("text", NOT_NUMBERS, ids=lambda text: text[:12])
 def test_other_text_is_no_evidence(text):
-    assert statuses("number(task.text) == 5", episode(reply("ok"), task={"text": text})) == ["fail", "fail"]
+    run = episode(reply("ok"), effects={"note": [{"text": text}]})
+    assert statuses("number(first(effects.note).text) == 5", run) == ["fail", "fail"]
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,11 @@
 """Closures that call a function, and that convert its arguments to the form that each parameter takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from rubric.evaluation.frame import Frame, MemberClosure, MembersClosure, ValueClosure
-from rubric.evaluation.function import Refuted
+from rubric.evaluation.function import RefineUnknown, Refuted
+from rubric.evaluation.operands import Operand, with_number_hint
 from rubric.evaluation.text import as_text
 from rubric.evaluation.values import (
     ABSENT,
@@ -50,7 +51,12 @@ def literal_options(node: Call, signature: Signature) -> dict[str, object]:
 
 
 def call(
-    function: Callable[..., object], arguments: Arguments, literals: dict[str, object], if_absent: object
+    function: Callable[..., object],
+    arguments: Arguments,
+    literals: dict[str, object],
+    if_absent: object,
+    refine_unknown: RefineUnknown | None,
+    operands: Sequence[Operand],
 ) -> ValueClosure:
     """The call is unknown if an argument is unknown, and otherwise `if_absent` if one is absent.
 
@@ -78,6 +84,8 @@ def call(
         elif type(result) is Refuted:
             frame.notes[evaluate] = result
             return False
+        elif refine_unknown and type(result) is Unknown:
+            return refine_unknown(result, operands, values)
         return result
 
     return evaluate
@@ -105,7 +113,7 @@ def optional_field(located: MemberClosure, path_inputs: list[ValueClosure]) -> M
     return evaluate
 
 
-def converted(data: ValueClosure, takes: Takes, axis: Axis, source: str, recorded: bool) -> ValueClosure:
+def converted(data: ValueClosure, takes: Takes, axis: Axis, operand: Operand, recorded: bool) -> ValueClosure:
     """An argument for a parameter that takes one scalar. `axis` matters only for `Takes.BOUND`."""
     convert = _CONVERSIONS[takes] if takes is not Takes.BOUND else lambda value: _as_bound(value, axis)
 
@@ -114,9 +122,12 @@ def converted(data: ValueClosure, takes: Takes, axis: Axis, source: str, recorde
         if type(value) is Unknown or value is ABSENT:
             return value
         if type(value) is not str and is_null(value):
-            return ABSENT if recorded and value is None else null_fault(source, value)
+            return ABSENT if recorded and value is None else null_fault(operand.source, value)
         result = convert(value)
-        return type_mismatch(source, value, takes.value) if result is None else result
+        if result is not None:
+            return result
+        fault = type_mismatch(operand.source, value, takes.value)
+        return with_number_hint(fault, [operand], [value]) if takes is Takes.NUMBER else fault
 
     return evaluate
 

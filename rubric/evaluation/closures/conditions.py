@@ -6,6 +6,7 @@ leaves in the frame's notes what decided that.
 
 from rubric.evaluation.frame import Bind, Frame, MembersClosure, TruthClosure, ValueClosure
 from rubric.evaluation.logic import any_member, any_true, negate
+from rubric.evaluation.operands import Operand, with_number_hint
 from rubric.evaluation.operators import Comparison, comparison, contains, equal
 from rubric.evaluation.values import ABSENT, ABSENT_MEMBERS, Truth, merge_unknowns
 from rubric.model.episode import Event
@@ -85,6 +86,19 @@ def quantifier(for_all: bool, base: MembersClosure, bind: Bind, body: TruthClosu
                 doubts += [cause for cause in (member.doubt, truth) if isinstance(cause, Unknown)]
         frame.notes[evaluate] = members
         return merge(doubts) if doubts else for_all
+
+    return evaluate
+
+
+def ordered(
+    left: ValueClosure, right: ValueClosure, compare: Comparison, sides: list[Operand]
+) -> TruthClosure:
+    """`<`, `<=`, `>` or `>=`."""
+
+    def evaluate(frame: Frame) -> Truth:
+        one, other = left(frame), right(frame)
+        truth = compare(one, other)
+        return with_number_hint(truth, sides, (one, other)) if type(truth) is Unknown else truth
 
     return evaluate
 

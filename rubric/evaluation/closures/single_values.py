@@ -4,9 +4,10 @@ from collections.abc import Callable
 from operator import is_
 from typing import NamedTuple, cast
 
-from rubric.evaluation.arithmetic import add
+from rubric.evaluation.arithmetic import add, product
 from rubric.evaluation.descriptions import show
 from rubric.evaluation.frame import Frame, MemberClosure, TextClosure, ValueClosure
+from rubric.evaluation.operands import Operand, with_number_hint
 from rubric.evaluation.python_values import nested_unknown
 from rubric.evaluation.sizes import TOO_LARGE, SizeCounter
 from rubric.evaluation.text import as_text
@@ -214,11 +215,24 @@ def map_of(keys: list[ValueClosure], values: list[ValueClosure]) -> ValueClosure
     return evaluate
 
 
-def sum_of(operands: list[ValueClosure], operators: list[str]) -> ValueClosure:
+def sum_of(terms: list[ValueClosure], operators: list[str], operands: list[Operand]) -> ValueClosure:
+    first, rest = terms[0], list(zip(operators, terms[1:], strict=True))
+
     def evaluate(frame: Frame) -> object:
-        result = operands[0](frame)
-        for operator, operand in zip(operators, operands[1:], strict=True):
-            result = add(result, operator, operand(frame))
-        return result
+        result = first(frame)
+        values = [result]
+        for operator, term in rest:
+            values.append(value := term(frame))
+            result = add(result, operator, value)
+        return with_number_hint(result, operands, values) if type(result) is Unknown else result
+
+    return evaluate
+
+
+def product_of(factors: list[ValueClosure], operators: list[str], operands: list[Operand]) -> ValueClosure:
+    def evaluate(frame: Frame) -> object:
+        values = [factor(frame) for factor in factors]
+        result = product(values, operators)
+        return with_number_hint(result, operands, values) if type(result) is Unknown else result
 
     return evaluate

@@ -4,6 +4,8 @@
 - `conditions`: `and`, `or` and `not`
 - `quantifiers`: `all` and `any`
 - `comparisons`: the value that was expected, and the one that was found
+- `inputs`: the numbers that a side of a comparison was computed from
+- `outcomes`: a call that failed or succeeded, when `.ok` had to be the opposite
 - `calls`: function calls
 - `empty_lists`: why a stream, a filter or a projection has no members
 - `near_miss`: the member that came closest to meeting a condition

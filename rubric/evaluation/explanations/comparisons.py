@@ -3,7 +3,9 @@
 from rubric.evaluation.descriptions import describe, show, written
 from rubric.evaluation.explanations.context import Context, Explain
 from rubric.evaluation.explanations.empty_lists import why_empty
+from rubric.evaluation.explanations.inputs import computed_from
 from rubric.evaluation.explanations.numbers import judged_levels
+from rubric.evaluation.explanations.outcomes import call_outcome
 from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Explanation
 from rubric.evaluation.operators import mirrored
@@ -28,10 +30,13 @@ def _why_not_contained(context: Context, node: ast.Compare) -> Explain:
     left, right = (context.value(side, context.compiler.data(side)) for side in (node.left, node.right))
     reason, levels = f"`{written(node)}` is false", judged_levels(context, node)
     prefix = "" if node.operator == "in" else "no "
+    computed = computed_from(context, node)
 
     def explain(frame: Frame) -> Explanation:
         (part, _), (whole, _) = left(frame), right(frame)
-        return Explanation("not_met", reason + levels(frame), prefix + show(part), show(whole))
+        return Explanation(
+            "not_met", reason + computed(frame) + levels(frame), prefix + show(part), show(whole)
+        )
 
     return explain
 
@@ -45,6 +50,7 @@ def _why_unexpected(
     prefix, missing = _EXPECTED_PREFIXES.get(operator, f"{operator} "), f"no `{written(subject)}`"
     path = written(resolved) if isinstance(resolved, ast.Access) else None
     located = compiler.located(subject) if _may_have_event(context, subject) else None
+    outcome, computed = call_outcome(context, subject), computed_from(context, node)
     if_zero = None
     if isinstance(resolved, ast.Call) and isinstance(compiler.program.meaning(resolved), MemberCount):
         if_zero = None if "<" in operator else why_empty(context, resolved.arguments[0])
@@ -55,11 +61,12 @@ def _why_unexpected(
             return if_zero(frame)
         expected = prefix + show(wanted(frame)[0])
         actual = Member(value, located(frame).event if located else None)
-        closest = (
+        closest = outcome(frame) or (
             missing if value is ABSENT else describe(actual, read_as=path if type(value) is str else None)
         )
-        nearest = actual if actual.event else None
-        return Explanation("not_met", reason + levels(frame), expected, closest, nearest, involved)
+        nearest, inputs = actual if actual.event else None, computed(frame)
+        because = reason + inputs + levels(frame)
+        return Explanation("not_met", because, expected, closest, nearest, involved, inputs)
 
     return explain
 

@@ -90,7 +90,9 @@ class NearMiss:
     def _why_member_fails(self, frame: Frame, test: MemberTest, member: Member) -> Explanation:
         test.bind(frame, member)
         why = self._why_false(test.condition)(frame)
-        return replace(why, closest=why.closest or describe(member), nearest=member_to_report(member, why))
+        # The caller replaces the reason, so what a number was computed from moves to `closest`.
+        closest = (why.closest or describe(member)) + why.inputs
+        return replace(why, closest=closest, nearest=member_to_report(member, why), inputs="")
 
     def _first_failed(self, frame: Frame, candidates: list[Member]) -> tuple[MemberTest, list[Member]]:
         """Each test in turn narrows the candidates, unless none of them passes it."""

@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from decimal import Decimal
 
-from rubric.evaluation.descriptions import show
 from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Function
 from rubric.evaluation.functions.numeric import checked_number, from_decimal
-from rubric.evaluation.values import is_number
+from rubric.evaluation.operands import Operand
+from rubric.evaluation.values import TYPE_MISMATCH, is_number
 from rubric.language.shapes import Kind
 from rubric.language.signatures import Parameter, Signature, Takes, one
 from rubric.model.unknown import NO_EVIDENCE, Unknown
@@ -27,6 +28,7 @@ _NUMBER = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
+_NOT_A_NUMBER = Unknown(NO_EVIDENCE, "the text is not a number")
 _SIGNS = {"\u2212": "-", "\u2044": "/", "\u00a0": " ", "\u202f": " "}
 
 
@@ -34,7 +36,18 @@ def number(_: Frame, text: object) -> float | Unknown:
     if is_number(value_of(text)) or not isinstance(text, str):
         return checked_number("number", text)
     found = _parse(text.strip())
-    return Unknown(NO_EVIDENCE, f"{show(str(text), 60)} is not a number") if found is None else found
+    return _NOT_A_NUMBER if found is None else found
+
+
+def _name_the_text(unknown: Unknown, operands: Sequence[Operand], values: Sequence[object]) -> Unknown:
+    """The agent has no control over a task fact, so one that is not a number is an error."""
+    if unknown is not _NOT_A_NUMBER:
+        return unknown
+    operand, text = operands[0], operands[0].show(str(values[0]))
+    if operand.is_task_fact:
+        # Not `missing_fact`, which `has` would take for false.
+        return Unknown(TYPE_MISMATCH, f"`{operand.source}` is {text}, which is not a number")
+    return Unknown(NO_EVIDENCE, f"{text} is not a number")
 
 
 def _parse(text: str) -> float | None:
@@ -70,9 +83,11 @@ def _in_ascii(char: str) -> str:
 NUMBER = Function(
     Signature(
         "number",
-        "Parses the whole text as a number, such as `1,250`, `$20` or `3/4`. Other text fails the check.",
+        "Parses the whole text as a number, such as `1,250`, `$20` or `3/4`. "
+        "Other text fails the check, or is an error if it is a task fact.",
         (Parameter("text", Takes.SCALAR, kinds=(Kind.TEXT, Kind.NUMBER)),),
         returns=one(Kind.NUMBER),
     ),
     number,
+    refine_unknown=_name_the_text,
 )

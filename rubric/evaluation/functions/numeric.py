@@ -1,13 +1,14 @@
 """`sum`, `min`, `max`, `abs` and `round`."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import reduce
 
 from rubric.evaluation.arithmetic import add, as_decimal
 from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Function
+from rubric.evaluation.operands import Operand, with_number_hint
 from rubric.evaluation.sizes import NUMBER_TOO_LARGE
 from rubric.evaluation.values import (
     ABSENT,
@@ -30,6 +31,7 @@ from rubric.support.cell import value_of
 
 _MAX_DIGITS = 300
 _ROUNDING = Context(prec=2 * _MAX_DIGITS + 1, rounding=ROUND_HALF_UP)
+_NO_NUMBERS = Unknown(NO_EVIDENCE, "there are no numbers")
 _HINTS = {
     Kind.TRUTH: "to count those that are true, write `count(XS where …)`",
     Kind.TEXT: "read each with `number`, as in `[number(t) for t in …]`",
@@ -65,6 +67,24 @@ def total(frame: Frame, members: list[Member]) -> float | Unknown | Absent:
     return checked_number("sum", reduce(lambda left, right: add(left, "+", right), numbers, 0))
 
 
+def _name_the_argument(unknown: Unknown, operands: Sequence[Operand], values: Sequence[object]) -> Unknown:
+    """Say which list was empty, or which value was text."""
+    if len(values) > 1:
+        return with_number_hint(unknown, operands, values)
+    operand, items = operands[0], values[0]
+    if unknown is _NO_NUMBERS:
+        return Unknown(NO_EVIDENCE, f"there are no numbers in `{operand.source}`")
+    if unknown.code == TYPE_MISMATCH and type(items) is list:
+        found = [item.value if type(item) is Member else item for item in items]
+        other = next((item for item in found if not is_finite(value_of(item))), None)
+        if type(other) is str:
+            hint = f"write `[number(x) for x in {operand.source}]`"
+            return Unknown(
+                unknown.code, f"{unknown.reason}: `{operand.source}` contains {operand.show(other)}; {hint}"
+            )
+    return unknown
+
+
 def _extreme(name: str, pick: Callable[[list[float]], float], help: str) -> Function:
     def evaluate(_: Frame, *arguments: object) -> float | Unknown:
         values = arguments[0] if len(arguments) == 1 else list(arguments)
@@ -73,7 +93,7 @@ def _extreme(name: str, pick: Callable[[list[float]], float], help: str) -> Func
         numbers = _numbers(name, values)
         if isinstance(numbers, Unknown):
             return numbers
-        return pick(numbers) if numbers else Unknown(NO_EVIDENCE, f"`{name}` was given no numbers")
+        return pick(numbers) if numbers else _NO_NUMBERS
 
     def validate(call: Call, shapes: dict[Expression, Shape]) -> list[Mistake]:
         is_one = len(call.arguments) == 1
@@ -95,6 +115,7 @@ def _extreme(name: str, pick: Callable[[list[float]], float], help: str) -> Func
         ),
         evaluate,
         cites_lists=True,
+        refine_unknown=_name_the_argument,
     )
 
 
@@ -140,6 +161,7 @@ NUMERIC_FUNCTIONS = (
             validate=_member_mistakes,
         ),
         total,
+        refine_unknown=_name_the_argument,
     ),
     _extreme("min", min, "Returns the smallest"),
     _extreme("max", max, "Returns the largest"),
