@@ -273,17 +273,18 @@ class LiveJudge:
 
     def _prepare(self, question: Question) -> Question:
         """Normalise the question, cache its batch replies, and announce the embedded judge once."""
+        question = with_sorted_fields(question)
         if self._profile.kind == "entailment":
-            self._notify_once(
-                "embedded",
-                f"note: using the embedded judge ({self._voter.name}); "
-                "a hosted model judges better, as in `--judge openai`",
-            )
+            if all(vote.verdict == "error" for vote in self._recorded.on(question)):
+                self._notify_once(
+                    "embedded",
+                    f"note: using the embedded judge ({self._voter.name}); "
+                    "a hosted model judges better, as in `--judge openai`",
+                )
             if question.levels:
                 self._warn("levels", _EMBEDDED_LEVELS)
             elif "weak" not in self._notified_topics and (warning := self._weakness(question)):
                 self._warn("weak", warning)
-        question = with_sorted_fields(question)
         if self._batch:
             self._batch.store_replies(question)
         return question

@@ -42,7 +42,9 @@ def case_lines(case: LabelCase, prefix: str = "", is_brief: bool = False) -> lis
     else:
         label = one_line(describe_answer("level", case.label, case.levels))
     verdict = one_line(describe_answer(case.verdict, case.level, case.levels))
-    heading = f"  {prefix}{case.row}: labelled {label}"
+    row, ids = case.heading
+    episodes = f" (episode{'s' * (len(ids) > 1)} {name_list(ids, 3)})" if ids else ""
+    heading = f"  {prefix}{row}{episodes}: labelled {label}"
     if is_brief:
         return [f"{heading}: {one_line(case.text, 70)}"]
     return [f"{heading}, judged {verdict}", *case_details(case, _TEXT_LENGTH)]

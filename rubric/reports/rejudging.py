@@ -25,8 +25,9 @@ def _check_lines(check: RejudgedCheck) -> list[str]:
     header = [f"{plural(check.after.n, 'label')}, {wording}", "agree", "95% interval"]
     counts = table([*header, "false passes", "false fails", "errors"], [_row(*each) for each in rows.items()])
     lines += [f"  {line}" for line in counts.splitlines()]
+    lines += _listed("broke", check.broke)
     lines += _listed("still differs" if check.before else "differs", check.still_differ)
-    return lines + _listed("broke", check.broke) + _listed("fixed", check.fixed, is_brief=True)
+    return lines + _listed("fixed", check.fixed, is_brief=True)
 
 
 def _percent(counts: LabelAgreement) -> str:

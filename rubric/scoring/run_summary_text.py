@@ -1,9 +1,12 @@
 """The summary of a run, as text for the terminal."""
 
+import re
 from collections.abc import Sequence
 
+from rubric.evaluation.values import MISSING_FACT
+from rubric.judging.counting import VOTE_MISSING
 from rubric.results.outcomes import OUTCOME_MEANINGS, PENALTY_LABELS, Outcome, OutcomeCounts
-from rubric.scoring.run_summary import CheckCounts, RunSummary, StatusCounts
+from rubric.scoring.run_summary import CheckCounts, FaultCount, RunSummary, StatusCounts
 from rubric.support.display import plural
 from rubric.support.tables import table
 
@@ -12,6 +15,7 @@ _SHOWN_IF_ANY: tuple[Outcome, ...] = ("died", "empty")
 _PENALTY_TITLES = {"check": "penalty", **PENALTY_LABELS, "pass rate": "rate avoided"}
 _MAX_ROWS = 40
 _MAX_FAULTS = 8
+_MISSING_TASK_FACT = re.compile(r"`task[.\[][^`]*` is missing")
 
 
 def summary_tables(summary: RunSummary) -> str:
@@ -79,11 +83,20 @@ def total_line(summary: RunSummary) -> str:
 
 
 def fault_lines(summary: RunSummary) -> list[str]:
-    """One line for each of the most common kinds of error."""
+    """One message for each of the most common kinds of error."""
     return [
         f"{plural(fault['count'], 'error')} of kind `{fault['code']}`, such as {fault['example']}"
+        + (f"\n  = help: {advice}" if (advice := _advice(fault)) else "")
         for fault in summary["faults"][:_MAX_FAULTS]
     ]
+
+
+def _advice(fault: FaultCount) -> str | None:
+    if fault["code"] == VOTE_MISSING:
+        return "to top up the votes file, pass it to both `--replay` and `--record`, with its `--judge`"
+    if fault["code"] == MISSING_FACT and _MISSING_TASK_FACT.search(fault["example"]):
+        return "task facts that are not in the dump must be in a `--tasks` file, under the same `task_id`"
+    return None
 
 
 def _counts(row: StatusCounts) -> OutcomeCounts:

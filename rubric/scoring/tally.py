@@ -101,7 +101,11 @@ class RunTally:
                 self.replayed.missing += is_missing
                 self.replayed.replayed += not is_missing
             if check.status == "error":
-                self._add_fault(check.code or "", f"{result.source}, {check.at}: {check.reason}")
+                reason = check.reason
+                if check.code == VOTE_MISSING:
+                    # `closest` is the episode's own text, which would read as the nearest recorded question.
+                    reason = reason.removesuffix(f"; closest {check.closest}")
+                self._add_fault(check.code or "", result, f", {check.at}: {reason}")
         for threshold in result.thresholds:
             name = f"pass if {threshold.rule}"
             self.thresholds[CheckKey(threshold.at, threshold.rubric, name, "threshold")][
@@ -111,13 +115,14 @@ class RunTally:
             if is_broken(threshold) or (
                 threshold.status == "error" and all(check.status != "error" for check in result.checks)
             ):
-                self._add_fault(threshold.code or "", f"{result.source}, {threshold.at}: {threshold.reason}")
+                self._add_fault(threshold.code or "", result, f", {threshold.at}: {threshold.reason}")
         if result.code is not None and result.code not in ("check_error", THRESHOLD_ERROR):
-            self._add_fault(result.code, f"{result.source}: {result.error}")
+            self._add_fault(result.code, result, f": {result.error}")
 
-    def _add_fault(self, code: str, example: str) -> None:
+    def _add_fault(self, code: str, result: ResultRecord, detail: str) -> None:
         self.faults[code] += 1
-        self._fault_examples.setdefault(code, example)
+        # A default id counts rows and a source counts lines, so one episode's source can be another's id.
+        self._fault_examples.setdefault(code, f"episode `{result.id}` (read from {result.source}){detail}")
 
     def merge(self, other: "RunTally", offset: int) -> None:
         """Add another tally's counts. `offset` is the position of its first episode in this tally's input."""

@@ -91,7 +91,10 @@ class TaskJoin:
         self._path, self._read_warnings = path, read_warnings
         self._tasks, file_notes = _read_cached(path, _file_signature(path))
         read_warnings.merge(file_notes)
-        self._unused_warning = f"no episode has a `task_id` that is in `{path}`"
+        self._unused_warning = (
+            f"no episode has a `task_id` that is in `{path}`; "
+            "if the dump is a table, name the column of task ids with `--map task_id=COLUMN`"
+        )
         read_warnings.add_unless_withdrawn(self._unused_warning)
 
     def join(self, record: EpisodeRecord) -> None:

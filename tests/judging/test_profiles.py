@@ -1,4 +1,5 @@
 import pickle
+import shutil
 
 import pytest
 
@@ -8,6 +9,7 @@ from rubric.judging.profile import load_profile
 from rubric.judging.session import open_judge
 from rubric.judging.voter_factory import build_voter
 from rubric.support.errors import RubricError
+from tests.helpers import ROOT, cli
 from tests.judging.helpers import ask, ask_all, live, question, questions, write_profile
 from tests.scripted_server import Reply, vote
 
@@ -147,3 +149,16 @@ def test_the_embedded_judge_is_announced_once_and_only_when_used():
             judge.recall(asked)
     (note,) = notes
     assert "embedded judge" in note and "hosted model" in note and "\n" not in note
+
+
+def test_a_top_up_announces_the_embedded_judge_only_for_a_missing_vote(tmp_path):
+    votes = shutil.copy(ROOT / "corpora/health/votes.jsonl", tmp_path / "votes.jsonl")
+    corpus = ROOT / "corpora/health"
+    done = cli(
+        "score", corpus, corpus / "runs.jsonl", "--judge", "local", "--replay", votes, "--record", votes
+    )
+    assert "replayed, no calls" in done.stdout + done.stderr and "embedded judge (" not in done.stderr
+    notes = []
+    with open_judge(JudgeOptions(replay=votes, record=votes), notes.append) as judge:
+        judge.recall(question())
+    assert "using the embedded judge" in notes[0]

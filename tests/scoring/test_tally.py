@@ -4,6 +4,7 @@ from rubric.scoring.run_summary_text import fault_lines, summary_tables, total_l
 from rubric.scoring.tally import RunTally
 from rubric.transcripts.dumps import episode_from_dict
 from tests.grading import call, episode, grader_for, reply
+from tests.helpers import ROOT, cli, write_jsonl
 
 RUBRIC = """rubric "r" {
   required "calls": exists(calls)
@@ -52,4 +53,28 @@ def test_the_summary_as_text():
         "0.000",
     ]
     [fault] = fault_lines(summary)
-    assert fault.startswith("1 error of kind `unreadable_row`, such as <python>: the row has no")
+    assert fault.startswith(
+        "1 error of kind `unreadable_row`, such as episode `broken` (read from <python>): the row"
+    )
+
+
+def test_a_warning_names_the_episode_that_explain_opens_and_the_missing_flag(tmp_path):
+    (tmp_path / "a.csv").write_text("qid,text\nq1,yes\nq2,no\n")
+    (tmp_path / "tasks.csv").write_text("task_id,word\nq1,yes\nq2,yes\n")
+    (tmp_path / "r.rubric").write_text('rubric "r" { required "c": field_contains(replies.text, task.word) }')
+    score = ("score", "r.rubric", "a.csv", "--map", "reply=text", "--out", "out.jsonl")
+    warnings = cli(*score, cwd=tmp_path).stderr
+    assert "such as episode `a.csv:1` (read from a.csv:2), r.rubric:1: `task.word` is missing" in warnings
+    assert "= help: task facts that are not in the dump must be in a `--tasks` file" in warnings
+    assert "`--map task_id=COLUMN`" in cli(*score, "--tasks", "tasks.csv", cwd=tmp_path).stderr
+    assert "warning" not in cli(*score, "--tasks", "tasks.csv", "--map", "task_id=qid", cwd=tmp_path).stderr
+
+
+def test_the_warning_for_a_missing_vote_says_how_to_top_up(tmp_path):
+    write_jsonl(tmp_path / "a.jsonl", [episode(reply("No."))])
+    (tmp_path / "r.rubric").write_text(
+        'rubric "r" { required "c": field_semantic_match(replies.text, "Is kind.") }'
+    )
+    votes = ROOT / "corpora/health/votes.jsonl"
+    warning = cli("score", "r.rubric", "a.jsonl", "--replay", votes, cwd=tmp_path).stderr
+    assert "does not have this question\n  = help: to top up" in warning and "closest" not in warning

@@ -65,7 +65,9 @@ def correct_pass_rates(checks: Iterable[RunCheck], labels: Labels, by_model: boo
     if not sample.size:
         raise RubricError(
             f"no labelled check is in these results: {why}",
-            "use the results that the label sheet was drawn from, or draw a new sheet",
+            "restore the names of the rubric and the check and score again, or draw a new sheet"
+            if "check_missing" in found.causes.values()
+            else "use the results that the label sheet was drawn from, or draw a new sheet",
         )
     rows = [
         counts.corrected(*group)

@@ -1,5 +1,8 @@
 """A label beside the judge's answer, as `rubric label` and `rubric rejudge` list them."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import msgspec
 
 from rubric.judging.storage.label_cells import as_question, passages_text
@@ -25,7 +28,14 @@ class JudgeAnswer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
         return self.verdict != "error" and (self.verdict == "pass") == label
 
 
-class LabelCase(JudgeAnswer, frozen=True, kw_only=True, omit_defaults=True):
+class CaseHeading(NamedTuple):
+    """How the text output names a case: the spreadsheet's row, and any episode ids to show beside it."""
+
+    row: str
+    episodes: Sequence[str]
+
+
+class LabelCase(JudgeAnswer, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     """`row` is the sheet and its line. With `levels`, `label` is a level's number from 1."""
 
     row: str
@@ -33,6 +43,12 @@ class LabelCase(JudgeAnswer, frozen=True, kw_only=True, omit_defaults=True):
     levels: list[str] = []
     text: str
     before: JudgeAnswer | None = None
+
+    @property
+    def heading(self) -> CaseHeading:
+        """This is not a field, because the fields are the keys of `--json`."""
+        heading: CaseHeading = self.__dict__["heading"]
+        return heading
 
     @property
     def agrees(self) -> bool:
@@ -48,13 +64,19 @@ def judge_answer(judgement: JudgementRecord) -> JudgeAnswer:
 
 
 def label_case(
-    row: SheetRow, label: bool | int, judgement: JudgementRecord, before: JudgeAnswer | None = None
+    row: SheetRow,
+    label: bool | int,
+    judgement: JudgementRecord,
+    before: JudgeAnswer | None = None,
+    episodes: Sequence[str] = (),
 ) -> LabelCase:
-    return LabelCase(
+    case = LabelCase(
         **msgspec.structs.asdict(judge_answer(judgement)),
-        row=row.where,
+        row=str(row.where),
         label=label,
         levels=judgement.levels,
         text=passages_text(as_question(judgement).evidence),
         before=before,
     )
+    case.__dict__["heading"] = CaseHeading(row.where.shown, episodes)
+    return case

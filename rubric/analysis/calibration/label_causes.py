@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from rubric.judging.storage.labels import Labels
+from rubric.judging.storage.labels import Labels, RowLocation
 
 Cause = Literal[
     "reworded",
@@ -38,28 +38,40 @@ REASONS: dict[Cause, str] = {
 _MAX_ROWS_SHOWN = 3
 
 
-class UnusedLabels(msgspec.Struct, frozen=True):
+class UnusedLabels(msgspec.Struct, frozen=True, dict=True):
     """The labels that one cause kept from applying. `rows` has the file and line of each."""
 
     cause: Cause
     reason: str
     rows: list[str]
 
+    @property
+    def shown_rows(self) -> str:
+        """The first few rows, for a message. This is not a field, because those are the keys of `--json`."""
+        shown: str = self.__dict__["shown_rows"]
+        return shown
+
 
 def by_cause(causes: Mapping[str, Cause], labels: Labels) -> list[UnusedLabels]:
     """`causes` is by question key."""
     return [
-        UnusedLabels(cause, reason, rows)
-        for cause, reason in REASONS.items()
+        _unused(cause, rows)
+        for cause in REASONS
         if (rows := [row.where for key, row in labels.rows.items() if causes.get(key) == cause])
     ]
 
 
+def _unused(cause: Cause, rows: list[RowLocation]) -> UnusedLabels:
+    unused = UnusedLabels(cause, REASONS[cause], list(map(str, rows)))
+    unused.__dict__["shown_rows"] = _rows(rows)
+    return unused
+
+
 def describe_unused(unused: list[UnusedLabels]) -> str:
-    """For example, `for 2, the levels changed (sheet.csv:2, 7)`."""
-    return "; ".join(f"for {len(each.rows):,}, {each.reason} ({_lines(each.rows)})" for each in unused)
+    """For example, `for 2, the levels changed (sheet.csv rows 2, 7)`."""
+    return "; ".join(f"for {len(each.rows):,}, {each.reason} ({each.shown_rows})" for each in unused)
 
 
-def _lines(rows: list[str]) -> str:
-    further = [row.rpartition(":")[2] for row in rows[1:_MAX_ROWS_SHOWN]]
-    return ", ".join([rows[0], *further, *["…"] * (len(rows) > _MAX_ROWS_SHOWN)])
+def _rows(rows: list[RowLocation]) -> str:
+    numbers = [str(row.number) for row in rows[:_MAX_ROWS_SHOWN]] + ["…"] * (len(rows) > _MAX_ROWS_SHOWN)
+    return f"{rows[0].path} {rows[0].unit}{'s' * (len(rows) > 1)} {', '.join(numbers)}"

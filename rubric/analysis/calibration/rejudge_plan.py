@@ -1,5 +1,6 @@
 """Finds the labelled questions in the rubric's current wording, without asking the judge."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ class QuestionToAsk(NamedTuple):
     is_reworded: bool
     wants_before: bool
     before: JudgementRecord | Question | None
+    episodes: list[str]
 
 
 def plan_questions(
@@ -49,6 +51,9 @@ def plan_questions(
             }
     found = matcher.finish()
     plan: dict[tuple[_Group, str], QuestionToAsk] = {}
+    ids: dict[tuple[_Group, str], list[str]] = defaultdict(list)
+    for match in found.matches:
+        ids[match.check.group, match.row.key].append(match.check.episode.id)
     for match in found.matches:
         row, check, judgement = match
         if (label := labels.label_of(row.key, len(judgement.levels))) is None:
@@ -59,21 +64,31 @@ def plan_questions(
         else:
             old = before.get((check.group, row.key)) or before.get((None, row.key))
         wants_before = before is not None or match.is_reworded
+        key = check.group, row.key
         plan.setdefault(
-            (check.group, row.key),
-            QuestionToAsk(check.group, row, label, question, match.is_reworded, wants_before, old),
+            key,
+            QuestionToAsk(check.group, row, label, question, match.is_reworded, wants_before, old, ids[key]),
         )
     causes = found.unmatched | {key: cause for key, cause in found.causes.items() if cause in _EDITS}
     left_out = by_cause({key: cause for key, cause in causes.items() if key not in labels.blank}, labels)
     if not plan:
         raise RubricError(
-            f"no label matches a question of this run: {describe_unused(left_out)}",
-            "use the same dump and flags as in the run that the label sheet was drawn from, and reword "
-            "one criterion of a check at a time",
+            f"no label matches a question of this run: {describe_unused(left_out)}", _advice(left_out)
         )
     order = {(check.rubric.name, check.node.template): n for n, check in enumerate(grader.rulebook.checks)}
     lines = {key: n for n, key in enumerate(labels.rows)}
     return sorted(plan.values(), key=lambda each: (order[each.group], lines[each.row.key])), left_out
+
+
+def _advice(left_out: list[UnusedLabels]) -> str:
+    causes = {each.cause for each in left_out}
+    restore = "restore the names of the rubric and the check, which link the labels to the new wording"
+    same_run = "use the same dump and flags as in the run that the label sheet was drawn from"
+    if "check_missing" in causes:
+        return restore
+    if "not_in_run" in causes:
+        return f"{same_run}, and {restore}"
+    return f"{same_run}, and reword one criterion of a check at a time"
 
 
 def distinct_questions(plan: Iterable[QuestionToAsk]) -> list[Question]:

@@ -79,7 +79,8 @@ def compare_with_labels(
         if before and before.verdict == "error":
             before = None
         unanswered += before is None and each.wants_before
-        case = label_case(each.row, each.label, answers[each.question].record, before)
+        ids = list(dict.fromkeys(each.episodes))
+        case = label_case(each.row, each.label, answers[each.question].record, before, ids)
         groups.setdefault(each.group, []).append((each, case))
     checks = [_compare(group, pairs) for group, pairs in groups.items()]
     warnings = left_out_warnings(left_out)

@@ -1,5 +1,6 @@
 """Reads a label sheet: a reviewer's verdict or level for each question."""
 
+import csv
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,8 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from rubric.inputs.cells import CsvRow
 from rubric.inputs.records import parse_records
-from rubric.inputs.text import read_bytes
+from rubric.inputs.tables import lines_of
+from rubric.inputs.text import OFFICE_SIGNATURES, decode_text, read_bytes
 from rubric.judging.storage.label_cells import OriginCheck, read_cells
 from rubric.model.levels import fold_level, levels_problem
 from rubric.model.question import Passage, Question
@@ -35,13 +38,38 @@ class LevelLabel(NamedTuple):
     top: int
 
 
+class RowLocation(NamedTuple):
+    """`row` is the number that a spreadsheet shows, or None for JSON. A row can take several lines."""
+
+    path: Path
+    line: int
+    row: int | None
+
+    def __str__(self) -> str:
+        """`FILE:LINE`, as `--json` prints it."""
+        return f"{self.path}:{self.line}"
+
+    @property
+    def unit(self) -> str:
+        return "row" if self.row else "line"
+
+    @property
+    def number(self) -> int:
+        return self.row or self.line
+
+    @property
+    def shown(self) -> str:
+        """For example, `sheet.csv row 40`."""
+        return f"{self.path} {self.unit} {self.number}"
+
+
 class SheetRow(NamedTuple):
     """A question of a sheet, with the keys of the checks that it was drawn for.
 
     `checks` is empty in format 1. The question lacks whatever was in a column that the user deleted.
     """
 
-    where: str
+    where: RowLocation
     key: str
     question: Question
     drawn: set[str]
@@ -132,9 +160,9 @@ def read_level_label(value: object, levels: Sequence[str], where: str) -> int | 
 
 def read_labels(path: Path) -> Labels:
     labels = Labels({}, set(), set())
-    lines: dict[str, int] = {}
-    for line, row in _sheet_records(path):
-        where = f"{path}:{line}"
+    labelled: dict[str, RowLocation] = {}
+    for location, row in _sheet_records(path):
+        where = location.shown
         cells = {name.strip().lower(): "" if cell is None else str(cell) for name, cell in row.items()}
         cells["question"] = cells["question"].strip()
         if cells["question"] and (version := re.match(r"\s*(\d{1,9})", cells.get("format", ""))):
@@ -146,7 +174,7 @@ def read_labels(path: Path) -> Labels:
         key = _read_key(cells["question"], where)
         drawn = set(re.findall(r"c-[0-9a-f]+", cells.get("drawn", "").lower()))
         question, checks = read_cells(cells, key, levels)
-        merged = labels.rows.setdefault(key, SheetRow(where, key, question, set(), []))
+        merged = labels.rows.setdefault(key, SheetRow(location, key, question, set(), []))
         merged.drawn.update(drawn)
         merged.checks.extend(checks)
         labels.drawn.update(drawn)
@@ -155,13 +183,14 @@ def read_labels(path: Path) -> Labels:
             continue
         if labels.levels.get(key, labels.met.get(key, label)) != label:
             other = "the other" if isinstance(label, bool) else "another"
-            raise RubricError(f"{where}: line {lines[key]} gives this question {other} label", "keep one")
+            earlier = f"{labelled[key].unit} {labelled[key].number}"
+            raise RubricError(f"{where}: {earlier} gives this question {other} label", "keep one")
         if isinstance(label, bool):
             labels.met[key] = label
         else:
             labels.levels[key] = label
-        lines[key] = line
-    labels.blank.difference_update(lines)
+        labelled[key] = location
+    labels.blank.difference_update(labelled)
     return labels
 
 
@@ -186,7 +215,7 @@ def read_labelled_questions(path: Path) -> list[LabelledQuestion]:
     labels = read_filled_labels(path)
     return [
         LabelledQuestion(
-            where,
+            str(where),
             key,
             asked.criterion,
             asked.template or None,
@@ -200,10 +229,10 @@ def read_labelled_questions(path: Path) -> list[LabelledQuestion]:
     ]
 
 
-def _sheet_records(path: Path) -> list[tuple[int, JsonObject]]:
-    data, columns = read_bytes(path), ("question", "label")
+def _sheet_records(path: Path) -> list[tuple[RowLocation, JsonObject]]:
+    data = read_bytes(path)
     try:
-        return list(parse_records(data, columns, path))
+        return _located_records(data, path)
     except RubricError as error:
         # Excel's plain CSV is in a local code page. Keys and verdicts are ASCII in all of them, and a
         # level's name is only compared with its own row.
@@ -214,7 +243,20 @@ def _sheet_records(path: Path) -> list[tuple[int, JsonObject]]:
         text = data.decode("cp1252")
     except UnicodeDecodeError:
         text = data.decode("latin-1")
-    return list(parse_records(text.encode(), columns, path))
+    return _located_records(text.encode(), path)
+
+
+def _located_records(data: bytes, path: Path) -> list[tuple[RowLocation, JsonObject]]:
+    records = list(parse_records(data, ("question", "label"), path))
+    rows: dict[int, int] = {}
+    if data.startswith(OFFICE_SIGNATURES):
+        rows = {line: line for line, _ in records}
+    elif records and isinstance(first := records[0][1], CsvRow):
+        reader = csv.reader(lines_of(decode_text(data, str(path))), delimiter=first.separator)
+        with suppress(csv.Error):
+            for next_row, _ in enumerate(reader, 2):
+                rows[reader.line_num + 1] = next_row
+    return [(RowLocation(path, line, rows.get(line)), record) for line, record in records]
 
 
 def _read_key(cell: str, where: str) -> str:

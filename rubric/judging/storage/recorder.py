@@ -10,7 +10,14 @@ from msgspec.structs import replace
 
 from rubric.judging.judgement import hide_in_passage, hide_in_vote, secrets_in
 from rubric.judging.storage.merging import RecordKey, has_content, merge_records, record_key, valid_votes
-from rubric.judging.storage.votes_file import Header, VotesFile, VotesRecord, read_votes, write_votes
+from rubric.judging.storage.votes_file import (
+    Header,
+    MergeConflictError,
+    VotesFile,
+    VotesRecord,
+    read_votes,
+    write_votes,
+)
 from rubric.model.judgement import Judgement
 from rubric.model.question import Question
 from rubric.support.display import plural
@@ -192,6 +199,8 @@ def read_if_present(path: Path) -> VotesFile | None:
         return None
     try:
         return read_votes(path)
+    except MergeConflictError:
+        raise
     except RubricError as error:
         raise RubricError(
             f"{error.message}, so `--record` will not change it",

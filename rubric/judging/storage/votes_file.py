@@ -105,6 +105,10 @@ class VotesFile:
 RecordType = TypeVar("RecordType", bound=msgspec.Struct)
 
 
+class MergeConflictError(RubricError):
+    """The votes file has git's conflict markers in it."""
+
+
 def read_votes(path: Path) -> VotesFile:
     return VotesFile(read_header(path), [record for _, record in read_rows(path, VotesRecord)])
 
@@ -124,6 +128,7 @@ def _header_fields(line: bytes) -> jsontext.JsonObject | None:
 def read_header(path: Path) -> Header:
     number, line = next(_lines(path), (1, b""))
     if (fields := _header_fields(line)) is None:
+        _refuse_conflict_marker(path, number, line)
         raise RubricError(
             f"`{path}` is not a votes file: it does not start with a header", "`--record FILE` writes one"
         )
@@ -192,4 +197,14 @@ def _decode_leniently(path: Path, number: int, line: bytes, record_type: type[Re
     except msgspec.ValidationError as error:
         raise damaged_file_error(path, number, str(error)[:1].lower() + str(error)[1:]) from None
     except ValueError:
+        _refuse_conflict_marker(path, number, line)
         raise damaged_file_error(path, number, "it is not JSON") from None
+
+
+def _refuse_conflict_marker(path: Path, number: int, line: bytes) -> None:
+    if line.startswith((b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")):
+        raise MergeConflictError(
+            f"the votes file `{path}` has an unresolved git conflict at line {number}",
+            f"run `git checkout --ours {path}`, save the other branch's version as theirs.jsonl, "
+            f"then run `rubric votes theirs.jsonl --merge {path}`",
+        ) from None

@@ -146,9 +146,9 @@ KEY = "q-" + "0" * 32
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        (f"{KEY},perhaps,1", "sheet.csv:2: `perhaps` is not a label"),
+        (f"{KEY},perhaps,1", "sheet.csv row 2: `perhaps` is not a label"),
         ("1.2E+31,pass,1", "is not the key of a question"),
-        (f"{KEY},pass,1\n{KEY},no,1", "sheet.csv:3: line 2 gives this question the other label"),
+        (f"{KEY},pass,1\n{KEY},no,1", "sheet.csv row 3: row 2 gives this question the other label"),
         (f"{KEY},pass,3", "labels format 3"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -129,6 +130,34 @@ def test_one_command_tries_a_new_wording(project, server, version):
     ]
     assert project.report("--before", "old.jsonl")["checks"] == report["checks"]
     assert project.report("--replay", "votes.jsonl") == report
+
+
+def test_text_names_the_spreadsheets_row_and_json_names_the_line(project):
+    project.dump(episodes([f"{text}\n\nBye." for text in REPLIES]))
+    project.start(OLD, label=lambda row: row["text"].splitlines()[0] in TRUE)
+    header, rest = Path("sheet.csv").read_bytes().split(b"\n", 1)
+    Path("sheet.csv").write_bytes(header + b"\n,,\r\n" + rest)
+    with Path("sheet.csv").open(newline="") as stream:
+        rows = {cells[2].partition("\n")[0]: n for n, cells in enumerate(csv.reader(stream), 1)}
+    listed = project.run("label", "old.jsonl", "--labels", "sheet.csv").stdout
+    assert f"  sheet.csv row {rows['maybe apples']}: labelled fail" in listed
+    project.edit(NEW)
+    assert re.findall(r"  ([a-z ]+): sheet.csv row (\d+) \(episode `(e\d)`\)", project.rejudge().stdout) == [
+        ("broke", str(rows["apples were shipped"]), "e4"),
+        ("still differs", str(rows["maybe apples"]), "e3"),
+        ("fixed", str(rows["will send apples"]), "e2"),
+    ]
+    [case] = project.report()["checks"][0]["broke"]
+    assert case["row"] == f"sheet.csv:{3 * rows['apples were shipped'] - 6}"
+
+
+@each_format
+def test_the_help_for_a_renamed_check_says_to_restore_the_name(project, version):
+    project.start(OLD, version)
+    project.edit(NEW, name="other")
+    with pytest.raises(RubricError, match=r"sheet.csv rows 2, 3, 4, …") as raised:
+        project.rejudge()
+    assert "restore the names" in str(raised.value)
 
 
 def test_another_judge_is_compared_with_the_old_results(project):

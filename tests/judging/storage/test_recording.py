@@ -164,7 +164,7 @@ def test_a_run_that_asks_nothing_leaves_the_file_alone(project, recorded):
     "damage",
     [
         lambda data: data.replace(b'"format":1', b'"format":2'),
-        lambda data: data + b"<<<<<<< HEAD\n",
+        lambda data: data + b"not JSON\n",
         lambda data: data[:-20],
         lambda data: b'{"id": "a result"}\n',
     ],
@@ -174,6 +174,17 @@ def test_a_file_that_cannot_be_read_is_refused_before_any_request(project, recor
     with pytest.raises(RubricError, match="`--record` will not change it"):
         record(project)
     assert (project.votes.read_bytes(), project.server.count) == (damage(recorded), 24)
+
+
+@pytest.mark.parametrize("line", [1, 3])
+def test_a_git_conflict_is_named_with_the_way_to_merge(project, recorded, line):
+    lines = recorded.splitlines(keepends=True)
+    lines.insert(line - 1, b"<<<<<<< HEAD\n")
+    project.votes.write_bytes(b"".join(lines))
+    for flag in ("--record", "--replay"):
+        with pytest.raises(RubricError, match=f"git conflict at line {line}\n.*rubric votes .* --merge"):
+            project.score(flag, project.votes)
+    assert project.votes.read_bytes() == b"".join(lines)
 
 
 def test_a_file_that_is_damaged_during_the_run_stays(project):
