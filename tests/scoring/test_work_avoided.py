@@ -16,7 +16,7 @@ from rubric.transcripts.dumps import episode_from_dict
 from tests.analysis.builders import run
 from tests.grading import RuleJudge, call, checked, episode, reply, user
 from tests.helpers import ROOT, cli, write_jsonl
-from tests.scripted_server import ScriptedServer, vote
+from tests.scripted_server import Reply, ScriptedServer, vote
 
 RUBRIC = """rubric "r" {
   required "looks": exists(calls where .name == "find")
@@ -91,7 +91,8 @@ def test_an_error_is_explained_without_its_secret_where_no_result_is_written(tmp
     dump = write_jsonl(
         tmp_path / "runs.jsonl", [episode(user(f"PASSWORD={secret}"), reply(f"Used {secret}."))]
     )
-    done = cli("score", tmp_path / "r.rubric", dump, "--replay", ROOT / "corpora/incident/votes.jsonl")
+    with ScriptedServer(lambda _: Reply("no verdict")) as server:
+        done = cli("score", tmp_path / "r.rubric", dump, *server.flags, "--votes", 1)
     assert "Used [redacted]" in done.stderr and secret not in done.stdout + done.stderr
 
 
