@@ -216,7 +216,7 @@ def _missing_call_event(result: Message, step: int, warnings: list[str]) -> Even
         "a tool result has no matching call, so checks that depend on the missing call are errors"
     )
     unknown = Unknown(
-        UNREADABLE_CONTENT, f"a tool result after step {step} belongs to a call that is not in the dump"
+        UNREADABLE_CONTENT, f"a tool result after step {step} answers a call that is not in the dump"
     )
     name = as_text(result.get("name")) or unknown
     return Event(

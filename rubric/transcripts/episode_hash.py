@@ -11,7 +11,10 @@ _encode = msgspec.json.Encoder(order="sorted", enc_hook=value_of).encode
 
 
 def episode_hash(episode: Episode) -> str:
-    """Return the checksum. Prompts and tool results are left out: they are large and vary little."""
+    """Return the checksum. Prompts and tool results are left out: they are large and vary little.
+
+    An `Unknown` is hashed with its reason, so rewording a reason makes stored results look changed.
+    """
     conversation = episode.conversation or {"replies": [], "calls": []}
     agent_output = [
         [reply.fields["text"] for reply in conversation["replies"]],

@@ -59,6 +59,7 @@ def store_embedded_votes(release):
             release.score(judge=judge, **case)
         release.score("support/after.rubric", "support/after.jsonl", judge)
         release.ask_questions(judge)
+    run(release, f"test corpora --cache {cache} --record stored/votes.jsonl")
     run(release, "calibrate support/cases.jsonl --no-probes --record stored/calibration-votes.jsonl")
 
 
