@@ -57,6 +57,7 @@ def test_the_embedded_judge_s_cache_opens_whole(release, tmp_path):
     cache = VoteCache(folder, lambda *warning: pytest.fail(str(warning)))
     for record in records:
         question = {key: passages(record, key) for key in ("evidence", "context")}
+        question |= {"levels": record["levels"]} if record.get("levels") else {}
         vote = cache.get(cache_key({**header["settings"], "criterion": record["criterion"], **question}, 0))
         assert vote.compact() == record["votes"][0]
     cache.close()
