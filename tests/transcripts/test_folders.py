@@ -29,7 +29,7 @@ def _write(folder, files):
         (folder / name).write_bytes(content)
 
 
-@pytest.mark.parametrize("blank", [b"", b" \r\n\n", b"\xef\xbb\xbf", gzip.compress(b"\n")])
+@pytest.mark.parametrize("blank", [b"", b" \r\n\n", b"\xef\xbb\xbf", gzip.compress(b"\n", mtime=0)])
 @pytest.mark.parametrize("name", ["b.json", "b.jsonl.gz", "b.traj", "b.csv", "b.eval"])
 @pytest.mark.parametrize("options", [{}, {"format": "native"}, {"format": "claude-code"}])
 def test_a_blank_file_is_a_run_that_died(name, blank, options, tmp_path):
@@ -105,7 +105,7 @@ def test_files_named_as_parts_are_one_episode_in_each_folder(tmp_path):
 
 
 @pytest.mark.usefixtures("parsed")
-@pytest.mark.parametrize("damage", [b"", b'{"run": "a", "no', gzip.compress(b"{}")[:12]])
+@pytest.mark.parametrize("damage", [b"", b'{"run": "a", "no', gzip.compress(b"{}", mtime=0)[:12]])
 def test_a_damaged_part_is_doubt_in_its_episode(damage, tmp_path):
     _write(tmp_path, {"note-1.json": _note("a", "one"), "note-2.json": damage})
     [episode], _ = read(tmp_path)
