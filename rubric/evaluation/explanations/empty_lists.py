@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from rubric.evaluation.closures.lists import bind_one
 from rubric.evaluation.descriptions import describe, show, written
 from rubric.evaluation.explanations.context import Context, Explain
-from rubric.evaluation.explanations.near_miss import NOTHING, MemberTest, NearMiss, member_tests
+from rubric.evaluation.explanations.near_miss import MemberTest, NearMiss, member_tests
 from rubric.evaluation.frame import Frame
 from rubric.evaluation.function import Explanation
 from rubric.language import syntax as ast
@@ -18,7 +18,7 @@ AT_LEAST_ONE = "at least one"
 
 def why_empty(context: Context, node: ast.Expression, wanted: Sequence[MemberTest] = ()) -> Explain:
     """`wanted` is what the caller would have asked of the members, had there been any."""
-    nothing = Explanation("no_events", f"there is nothing in `{written(node)}`", AT_LEAST_ONE, NOTHING)
+    nothing = Explanation("no_events", f"there is nothing in `{written(node)}`", AT_LEAST_ONE, "nothing")
     return _why_empty(context, node, nothing, wanted)
 
 

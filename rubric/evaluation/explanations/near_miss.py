@@ -12,11 +12,10 @@ from rubric.evaluation.explanations.tool_similarity import SAME_TOOL, ToolScore,
 from rubric.evaluation.frame import Bind, Frame, TruthClosure
 from rubric.evaluation.function import Explanation
 from rubric.evaluation.similarity import MIN_NAME_SIMILARITY, similarity
-from rubric.evaluation.values import Member
+from rubric.evaluation.values import ABSENT, Member
 from rubric.language import syntax as ast
 from rubric.model.episode import Event
 
-NOTHING = "nothing"
 _MAX_CANDIDATES = 200
 
 
@@ -46,8 +45,10 @@ def _closeness(context: Context, condition: ast.Expression) -> Callable[[Frame],
     if isinstance(node, ast.Compare) and node.operator == "==":
         left, right = compiler.data(node.left), compiler.data(node.right)
         return lambda frame: similarity(left(frame), right(frame))
-    if not isinstance(node, ast.Call) or (closeness := compiler.function(node).closeness) is None:
+    if not isinstance(node, ast.Call):
         return None
+    if (closeness := compiler.function(node).closeness) is None:
+        return _has_field(context, node.arguments[0]) if node.arguments else None
     arguments = compiler.arguments(node)
 
     def of_call(frame: Frame) -> float:
@@ -55,6 +56,16 @@ def _closeness(context: Context, condition: ast.Expression) -> Callable[[Frame],
         return closeness(*values, **options)
 
     return of_call
+
+
+def _has_field(context: Context, subject: ast.Expression) -> Callable[[Frame], float] | None:
+    """For a test of `.command`, a call that ran a command is closer than one that did not."""
+    if not (isinstance(subject, ast.Access) and isinstance(subject.base, ast.Current | ast.Name)):
+        return None
+    if context.compiler.shapes[subject].is_many:
+        return None
+    value = context.compiler.data(subject)
+    return lambda frame: value(frame) is not ABSENT
 
 
 class NearMiss:
@@ -79,15 +90,7 @@ class NearMiss:
             if not candidates:
                 return self._why_no_such_tool(frame, members[-1], tools)
         test, candidates = self._first_failed(frame, candidates)
-        candidates = candidates[:_MAX_CANDIDATES]
-        why = self._why_member_fails(frame, test, _closest(frame, test, candidates))
-        if why.closest != NOTHING:
-            return why
-        # That member lacks the tested field, as a file edit has no `command`. One that has it is closer.
-        others = (self._why_member_fails(frame, test, member) for member in candidates)
-        return next((other for other in others if other.closest != NOTHING), why)
-
-    def _why_member_fails(self, frame: Frame, test: MemberTest, member: Member) -> Explanation:
+        member = _closest(frame, test, candidates[:_MAX_CANDIDATES])
         test.bind(frame, member)
         why = self._why_false(test.condition)(frame)
         # The caller replaces the reason, so what a number was computed from moves to `closest`.
