@@ -93,7 +93,7 @@ def test_the_late_fee_arms_are_a_ceiling(tmp_path):
     corpus, results = CORPORA / "late_fee", tmp_path / "results.jsonl"
     command("score", corpus, corpus / "runs.jsonl", "--out", results)
     done = command("compare", "plain", "checklist", "--in", results, "--by", "meta.arm")
-    assert "at a ceiling" in done.stdout
+    assert "so close to the maximum that no difference could have been significant" in done.stdout
 
 
 @needs_shared
