@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -7,6 +8,9 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# torch's idle threads spin, which nearly doubles a model's time while another test uses the second core.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 # A test run in the background inherits an ignored SIGINT, and would pass it on to the commands.
 signal.signal(signal.SIGINT, signal.default_int_handler)

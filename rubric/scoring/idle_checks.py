@@ -18,7 +18,7 @@ _MAX_EXPLAINED = 5
 _MAX_TASK_IDS = 2_000
 _CALL_FIELDS = [(name,) for name in ("name", "args", "result", "ok", "command")]
 _NO_CALL = (
-    "reads `calls`, but the dump has no tool calls; if the agent made some, run `rubric inspect` to see "
+    "reads `calls`, but the dump has no calls; if the agent made some, run `rubric inspect` to see "
     "what was read, then point to the calls with `--map calls=PATH` or a reader in a `--plugin` file"
 )
 _NO_COMMAND = (

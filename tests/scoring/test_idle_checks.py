@@ -25,7 +25,7 @@ def task(task_id, **facts):
 
 def test_a_ban_on_calls_in_a_dump_without_any_gets_one_warning(warnings_of):
     [warning] = warnings_of(BAN, episode(reply("$ rm notes")), episode(reply("Done.")))
-    assert warning.startswith('r.rubric:1: "keeps files" reads `calls`, but the dump has no tool calls')
+    assert warning.startswith('r.rubric:1: "keeps files" reads `calls`, but the dump has no calls')
     assert "--map calls=" in warning
 
 
