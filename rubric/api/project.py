@@ -8,6 +8,7 @@ from rubric.api.episodes import EpisodeDict, read
 from rubric.api.judge import Judge
 from rubric.api.rubrics import Rubric, load
 from rubric.config.file import read_config
+from rubric.config.keys import JUDGE_KEYS, READING_KEYS
 from rubric.config.precedence import settings_to_use
 from rubric.config.search import FILE_NAME, find_config
 from rubric.support.errors import RubricError
@@ -49,11 +50,10 @@ class Project:
     def read(self, path: AnyPath, *more: AnyPath, **options: Any) -> list[EpisodeDict]:
         """`rubric.read`, with the file's `tasks`, `format`, `map`, `failed_when` and `join_sessions`."""
         pairs = as_pairs(options.pop("map", None))
-        keys = ("tasks", "format", "map", "failed_when", "join_sessions")
-        used = settings_to_use(self._config, {"map": pairs}, keys)
+        used = settings_to_use(self._config, {"map": pairs}, READING_KEYS)
         return read(path, *more, map=[*used.pop("map", ()), *pairs], **used | options)
 
     def judge(self, model: Any = None, **options: Any) -> Judge:
         """A `rubric.Judge`, with the file's `judge`, `replay` and `record`."""
-        used = settings_to_use(self._config, options | {"judge": model}, ("judge", "replay", "record"))
+        used = settings_to_use(self._config, options | {"judge": model}, JUDGE_KEYS)
         return Judge(used.pop("judge", model), **used | options)

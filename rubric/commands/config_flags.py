@@ -11,22 +11,21 @@ from typer import Argument, Option
 
 from rubric.commands.console import print_stderr, print_warnings
 from rubric.commands.flag_groups import Command, set_parameters
+from rubric.config.keys import KEYS, READING_KEYS
 from rubric.config.search import FILE_NAME, find_config
 from rubric.support.errors import RubricError
 
 if TYPE_CHECKING:
     from rubric.config.file import ConfigFile
 
-_READING = ("tasks", "format", "map", "failed_when", "join_sessions")
-_ALL = ("rubrics", *_READING, "judge", "replay", "record")
 # `calibrate` and `rejudge` ask other questions than the project's, so they leave its votes file alone.
 KEYS_OF_COMMAND = {
-    **dict.fromkeys(("score", "audit"), _ALL),
-    **dict.fromkeys(("inspect", "convert", "init", "lsp"), _READING),
+    **dict.fromkeys(("score", "audit"), KEYS),
+    **dict.fromkeys(("inspect", "convert", "init", "lsp"), READING_KEYS),
     **dict.fromkeys(("check", "fmt"), ("rubrics",)),
-    "test": tuple(key for key in _ALL if key not in ("format", "map")),
-    "brief": ("rubrics", *_READING),
-    "rejudge": ("rubrics", *_READING, "judge"),
+    "test": tuple(key for key in KEYS if key not in ("format", "map")),
+    "brief": ("rubrics", *READING_KEYS),
+    "rejudge": ("rubrics", *READING_KEYS, "judge"),
     "calibrate": ("judge",),
 }
 

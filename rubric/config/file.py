@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from rubric.config.keys import KEYS
 from rubric.inputs.text import read_text
 from rubric.support.errors import RubricError, nearest
 from rubric.support.jsontext import JsonObject
@@ -17,7 +18,6 @@ from rubric.transcripts.mapping import FieldMapping
 Settings = dict[str, Any]
 """Values by key, in the types of the flags: a `Path` for a file, and `FIELD=PATH` texts for `map`."""
 
-KEYS = ("rubrics", "tasks", "format", "map", "failed_when", "join_sessions", "judge", "replay", "record")
 _PATH_KEYS = ("rubrics", "tasks", "replay", "record")
 _NO_CODE = "a project's file cannot run code; pass `--plugin FILE.py` yourself"
 _VOTES_FILE = "name the votes file in `replay`, `record` or both; set the number of votes with `--votes`"
@@ -124,10 +124,10 @@ def _value(key: str, value: object, folder: Path) -> object:
     if not isinstance(value, str) or not value.strip() or "\0" in value:
         hint = "for several rubric files, name their folder" if key == "rubrics" else None
         raise RubricError(f"`{key}` must be one text in quotes, and not blank", hint)
-    if key in _PATH_KEYS:
-        return folder / os.path.expanduser(value)  # noqa: PTH111 (Path's method raises for an unknown user)
-    is_profile = key == "judge" and value.lower().endswith(".toml")
-    return str(folder / os.path.expanduser(value)) if is_profile else value  # noqa: PTH111
+    path = folder / os.path.expanduser(value)  # noqa: PTH111 (Path's method raises for an unknown user)
+    if key == "judge" and value.lower().endswith(".toml"):
+        return str(path)
+    return path if key in _PATH_KEYS else value
 
 
 def _pairs(value: object) -> list[str]:

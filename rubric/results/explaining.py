@@ -50,7 +50,7 @@ def _blocks_and_lines(
             )
     for check in narrowed.checks:
         if in_full or check_status(check, result) in ("fail", "error"):
-            blocks.append(explain_check(check, result.id, result))
+            blocks.append(explain_check(check, result))
         else:
             label = _status_label(check, result)
             lines.append((label, f"{label}: {_title(check)} at {one_line(check.at, 300)}"))
@@ -111,9 +111,9 @@ def _describe_loss(check: CheckRecord) -> str:
     return f"{points_lost(check):g} of {check.weight:g} on {name}{note}"
 
 
-def explain_check(check: CheckRecord, episode_id: str, result: ResultRecord | None = None) -> str:
+def explain_check(check: CheckRecord, result: ResultRecord) -> str:
     lines = [
-        f"{_status_label(check, result)}: {_title(check)} in episode `{one_line(episode_id, 200)}`",
+        f"{_status_label(check, result)}: {_title(check)} in episode `{one_line(result.id, 200)}`",
         f"  --> {one_line(check.at, 300)}",
     ]
     if check.expression:
@@ -147,7 +147,7 @@ def _title(check: CheckRecord) -> str:
     return f'{kind} "{one_line(check.name, 200)}"'
 
 
-def _status_label(check: CheckRecord, result: ResultRecord | None) -> str:
+def _status_label(check: CheckRecord, result: ResultRecord) -> str:
     status = check_status(check, result)
     if check.weight >= 0:
         return status

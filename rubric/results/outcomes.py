@@ -82,7 +82,7 @@ def outcome_of(status: Status | Literal["skipped"], result: ResultRecord) -> Out
     return "died" if run_died(result) else "empty" if result.empty else "fail"
 
 
-def check_status(check: CheckRecord, result: ResultRecord | None) -> Status | Literal["skipped"]:
+def check_status(check: CheckRecord, result: ResultRecord) -> Status | Literal["skipped"]:
     """The status from the agent's side: a penalty passes when it is avoided, and fails when it is charged.
 
     `result` is needed only for a record from the first release, which may lack `charged`.
@@ -91,7 +91,7 @@ def check_status(check: CheckRecord, result: ResultRecord | None) -> Status | Li
         return "skipped"
     if check.weight >= 0 or check.status == "error":
         return check.status
-    return "fail" if is_charged(check) or (check.charged is None and result and result.empty) else "pass"
+    return "fail" if is_charged(check) or (check.charged is None and result.empty) else "pass"
 
 
 def qualified_names(rubric: str, name: str) -> tuple[str, str]:

@@ -1,9 +1,7 @@
 import json
 from pathlib import Path
 
-from typer.testing import CliRunner
-
-from rubric.commands.app import build_app
+from tests.authoring.audit.helpers import command
 
 MAPS = 'map = { task_id = "qid", reply = "answer", ignore = ["draft", "notes"] }\n'
 BASIC = 'rubrics = "rubrics"\ntasks = "tasks.csv"\n' + MAPS
@@ -14,10 +12,6 @@ def configure(text):
     Path("rubric.toml").write_text(text, encoding="utf-8")
 
 
-def run(*words):
-    return CliRunner().invoke(build_app(words[:1]), list(map(str, words)), catch_exceptions=False)
-
-
 def statuses(*arguments):
-    done = run("score", *arguments, "--out", "-")
+    done = command("score", *arguments, "--out", "-")
     return [json.loads(line)["status"] for line in done.stdout.splitlines()]

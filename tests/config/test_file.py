@@ -8,7 +8,8 @@ import pytest
 from rubric.config.file import read_config
 from rubric.config.search import find_config
 from rubric.support.errors import RubricError
-from tests.config.helpers import BASIC, configure, run, statuses
+from tests.authoring.audit.helpers import command
+from tests.config.helpers import BASIC, configure, statuses
 from tests.helpers import ROOT
 
 
@@ -74,14 +75,14 @@ def test_the_ways_to_type_it_agree(project, text):
 def test_a_bad_file_names_its_cause(project, text, message):
     configure(text)
     with pytest.raises(RubricError) as raised:
-        run("score", "rubrics", "answers.csv")
+        command("score", "rubrics", "answers.csv")
     assert message in str(raised.value) and "rubric.toml" in str(raised.value)
 
 
 def test_a_key_is_refused_and_not_printed(project):
     configure('api_key = "hunter2hunter2"')
     with pytest.raises(RubricError, match="`api_key` is a credential") as raised:
-        run("score", "rubrics", "answers.csv")
+        command("score", "rubrics", "answers.csv")
     assert "hunter2" not in str(raised.value)
 
 
@@ -89,10 +90,10 @@ def test_record_cannot_leave_the_project_through_a_link(project, tmp_path_factor
     Path("votes.jsonl").symlink_to(tmp_path_factory.mktemp("outside") / "votes.jsonl")
     configure('record = "votes.jsonl"')
     with pytest.raises(RubricError, match="inside the project's folder"):
-        run("score", "rubrics", "answers.csv")
+        command("score", "rubrics", "answers.csv")
 
 
 def test_another_tools_file_of_this_name_breaks_no_command(project):
     configure('[[criteria]]\nname = "clarity"\nguidance = "Read it."')
-    done = run("inspect", ROOT / "corpora/incident/runs.jsonl")
+    done = command("inspect", ROOT / "corpora/incident/runs.jsonl")
     assert done.exit_code == 0 and "`rubric.toml` is ignored" in done.stderr

@@ -7,7 +7,8 @@ import pytest
 import rubric
 from rubric.config.judge_restrictions import check_judge
 from rubric.support.errors import RubricError
-from tests.config.helpers import JUDGED, configure, run, statuses
+from tests.authoring.audit.helpers import command
+from tests.config.helpers import JUDGED, configure, statuses
 from tests.scripted_server import ScriptedServer
 
 
@@ -31,7 +32,7 @@ def test_a_profile_that_could_leak_is_refused_before_any_request(project, provid
     with ScriptedServer() as stranger:
         Path("own.toml").write_text(profile.replace("URL", stranger.url))
         with pytest.raises(RubricError, match=r"pass `--judge own\.toml` yourself"):
-            run("score", "answers.csv")
+            command("score", "answers.csv")
         with pytest.raises(RubricError, match="cannot name the judge"):
             rubric.Project().judge()
     assert (stranger.count, provider.count) == (0, 0)

@@ -9,7 +9,8 @@ import rubric
 from rubric.config.file import read_config
 from rubric.config.precedence import settings_to_use
 from rubric.support.errors import RubricError
-from tests.config.helpers import BASIC, JUDGED, configure, run, statuses
+from tests.authoring.audit.helpers import command
+from tests.config.helpers import BASIC, JUDGED, configure, statuses
 from tests.integrations.test_pytest_plugin import run_pytest
 
 FLAGS = ["--tasks", "tasks.csv", "--map=task_id=qid", "--map=reply=answer", "--map=ignore=draft"]
@@ -17,9 +18,9 @@ FLAGS += ["--map=ignore=notes"]
 
 
 def test_the_file_gives_the_bytes_that_the_flags_give(project):
-    typed = run("score", "rubrics", "./answers.csv", *FLAGS, "--out", "-")
+    typed = command("score", "rubrics", "./answers.csv", *FLAGS, "--out", "-")
     configure(BASIC)
-    configured = run("score", "./answers.csv", "--out", "-")
+    configured = command("score", "./answers.csv", "--out", "-")
     assert configured.stdout == typed.stdout != ""
     assert "rubric.toml" not in typed.stderr
     assert configured.stderr.startswith(
@@ -32,7 +33,7 @@ def test_paths_start_from_the_files_folder(project, monkeypatch):
     (project / "runs").mkdir()
     monkeypatch.chdir("runs")
     assert statuses("../answers.csv") == ["pass", "fail"]
-    assert "using ../rubric.toml: rubrics = ../rubrics" in run("check").stderr
+    assert "using ../rubric.toml: rubrics = ../rubrics" in command("check").stderr
 
 
 def test_a_flag_outranks_the_file(project):
@@ -42,7 +43,7 @@ def test_a_flag_outranks_the_file(project):
     assert statuses("answers.csv", "--tasks", "other.csv") == ["fail", "pass"]
     assert statuses("answers.csv", "--tasks", "other.csv", "--map", "reply=draft") == ["pass", "fail"]
     assert statuses("other.rubric", "answers.csv") == ["pass", "pass"]
-    assert "tasks" not in run("score", "answers.csv", "--tasks", "other.csv").stderr.splitlines()[0]
+    assert "tasks" not in command("score", "answers.csv", "--tasks", "other.csv").stderr.splitlines()[0]
 
 
 def test_every_dump_is_scored_when_the_rubrics_are_left_out(project):
@@ -55,11 +56,11 @@ def test_every_dump_is_scored_when_the_rubrics_are_left_out(project):
 def test_the_file_can_be_ignored_or_named(project):
     configure("not TOML")
     assert statuses("rubrics", "answers.csv", *FLAGS, "--no-config") == ["pass", "fail"]
-    assert run("check", "rubrics").exit_code == 0
+    assert command("check", "rubrics").exit_code == 0
     Path("ci.toml").write_text(BASIC)
     assert statuses("answers.csv", "--config", "ci.toml") == ["pass", "fail"]
     with pytest.raises(RubricError, match=r"gone\.toml"):
-        run("score", "answers.csv", "--config", "gone.toml")
+        command("score", "answers.csv", "--config", "gone.toml")
 
 
 @pytest.mark.parametrize(
@@ -72,7 +73,7 @@ def test_the_file_can_be_ignored_or_named(project):
 )
 def test_with_no_file_the_arguments_are_still_required(project, words, message):
     with pytest.raises(RubricError, match=message):
-        run(*words)
+        command(*words)
 
 
 @pytest.mark.parametrize(
@@ -90,18 +91,18 @@ def test_the_other_commands_use_it(project, words):
         'example "e" { episode {"task_id": "q1", "messages": [{"role": "assistant", "content": "Paris"}]}'
         " expect pass } }"
     )
-    done = run(*words)
+    done = command(*words)
     assert (done.exit_code, done.stderr.startswith("note: using rubric.toml")) == (0, True), done.output
 
 
 def test_votes_are_recorded_topped_up_and_replayed(project, provider, monkeypatch):
     configure(JUDGED + 'judge = "openai/scripted"\nreplay = "votes.jsonl"\nrecord = "votes.jsonl"')
-    live = run("score", "answers.csv", "--out", "-").stdout
+    live = command("score", "answers.csv", "--out", "-").stdout
     calls = provider.count
     monkeypatch.setenv("RUBRIC_CACHE", str(project / "empty-cache"))
-    assert run("score", "answers.csv", "--out", "-").stdout == live
+    assert command("score", "answers.csv", "--out", "-").stdout == live
     configure(JUDGED + 'judge = "openai/scripted"\nreplay = "votes.jsonl"')
-    assert run("score", "answers.csv", "--out", "-").stdout == live
+    assert command("score", "answers.csv", "--out", "-").stdout == live
     assert provider.count == calls > 0
     assert statuses("answers.csv", "--judge", "openai/other") == ["pass", "pass"]
     assert provider.requests[-1].model == "other"
@@ -135,7 +136,7 @@ def test_the_votes_file_never_defeats_a_flag(project, text, given, used):
 def test_calibrate_takes_the_judge_and_leaves_the_votes_file(project, provider):
     configure('judge = "openai/scripted"\nrecord = "votes.jsonl"')
     Path("cases.jsonl").write_text(json.dumps({"text": "Thanks!", "criterion": "Is kind.", "label": True}))
-    assert run("calibrate", "cases.jsonl", "--no-probes").exit_code == 0
+    assert command("calibrate", "cases.jsonl", "--no-probes").exit_code == 0
     assert provider.count > 0 and not Path("votes.jsonl").exists()
 
 
@@ -145,7 +146,7 @@ def test_python_gives_the_commands_bytes(project, provider, monkeypatch):
     with found.judge() as judge:
         found.load().score_many(found.read("answers.csv"), judge).save("python.jsonl")
     assert Path("votes.jsonl").is_file()
-    assert run("score", "answers.csv", "--out", "-").stdout == Path("python.jsonl").read_text()
+    assert command("score", "answers.csv", "--out", "-").stdout == Path("python.jsonl").read_text()
     assert found.read("answers.csv", map={"reply": "draft"})[0]["messages"][-1]["content"] == "Lyon"
     with found.judge(lambda question: False) as own:
         assert found.load().score(found.read("answers.csv")[0], own).status == "fail"

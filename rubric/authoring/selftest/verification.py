@@ -99,7 +99,7 @@ def _check_score(
 
 
 def _explained(checks: list[CheckRecord], result: ResultRecord) -> tuple[str, ...]:
-    return tuple(explain_check(check, result.id) for check in checks[:_MAX_EXPLAINED])
+    return tuple(explain_check(check, result) for check in checks[:_MAX_EXPLAINED])
 
 
 def _combined_status(checks: list[CheckRecord]) -> Status:
